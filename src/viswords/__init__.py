@@ -1,0 +1,36 @@
+"""Small, fast, explainable image classifiers from bags of visual words."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that a command imports only what it needs.
+_HOMES = {
+    "BagOfWords": "estimators.bag_of_words",
+    "DenseSIFT": "features.dense_sift",
+    "Features": "features.base",
+    "ImageClassifier": "estimators.image_classifier",
+    "InputError": "errors",
+    "SIFT": "features.sift",
+    "SURF": "features.surf",
+    "ViswordsWarning": "errors",
+    "Vocabulary": "estimators.vocabulary",
+    "WordSelector": "estimators.word_selector",
+    "WordTopics": "estimators.word_topics",
+    "cocluster": "words.coclustering",
+    "load": "estimators.image_classifier",
+    "load_dataset": "data.sources",
+    "rank_words": "words.ranking",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'viswords' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"viswords.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

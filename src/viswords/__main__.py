@@ -1,0 +1,3 @@
+from viswords.cli.main import main
+
+main()

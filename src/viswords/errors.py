@@ -1,0 +1,50 @@
+"""The errors and warnings that are meant for users."""
+
+import importlib
+import warnings
+from collections.abc import Sequence
+from types import ModuleType
+
+
+class ViswordsError(Exception):
+    """A problem whose message names the cause and the remedy."""
+
+
+class InputError(ViswordsError, ValueError):
+    """Data or settings that cannot be used."""
+
+
+class ImageError(InputError):
+    """One image that cannot be read."""
+
+
+class MissingExtraError(ViswordsError, ImportError):
+    """An optional dependency that is not installed."""
+
+
+class ViswordsWarning(UserWarning):
+    """Something that the user should know, which does not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ViswordsWarning, stacklevel=3)
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the '{extra}' extra ({error}). Install it with "
+            f'pip install "viswords[{extra}]", or in a clone: pip install ".[{extra}]"'
+        ) from error
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    """List the first few names for a message, and count the rest."""
+    listed = ", ".join(str(name) for name in names[:most])
+    return listed if len(names) <= most else f"{listed} and {len(names) - most} more"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

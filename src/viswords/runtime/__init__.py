@@ -1,0 +1,1 @@
+"""How work is run: kernels, threads, clusters, the cache, progress and files."""

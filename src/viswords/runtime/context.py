@@ -1,0 +1,49 @@
+"""What one job runs on. None of it changes a result."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from viswords.runtime.cache import Cache
+from viswords.runtime.files import StrPath, make_folder
+from viswords.runtime.progress import Advance, progress_bar
+from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
+
+
+@dataclass(frozen=True)
+class Runtime:
+    threads: Threads = SERIAL
+    cluster: Any = None
+    cache: Cache | None = None
+    show_progress: bool = False
+    scratch: StrPath | None = None
+
+    def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Map in order, on the cluster if there is one. For work on images."""
+        return (self.cluster or self.threads).map(function, items)
+
+    def progress(self, title: str, total: int | None) -> contextlib.AbstractContextManager[Advance]:
+        return progress_bar(title, total, self.show_progress)
+
+
+@contextlib.contextmanager
+def open_runtime(
+    n_jobs: int | None = None,
+    cache: bool = True,
+    scheduler: Any = None,
+    scratch: StrPath | None = None,
+    progress: bool = False,
+) -> Iterator[Runtime]:
+    with contextlib.ExitStack() as stack:
+        threads = stack.enter_context(open_threads(n_jobs))
+        cluster = None
+        if scheduler is not None:
+            from viswords.runtime.cluster import open_cluster
+
+            cluster = stack.enter_context(open_cluster(scheduler))
+        folder = None if scratch is None else make_folder(scratch)
+        store = Cache.default() if cache else None
+        yield Runtime(threads, cluster, store, progress, folder)
+        if store is not None:
+            store.trim()

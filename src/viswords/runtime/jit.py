@@ -1,0 +1,65 @@
+"""The one place where numba is configured."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+_HELPER_FILES = ("jit.py", "simd.py", "dot_products.py")
+
+
+@functools.cache
+def _helpers_digest() -> str:
+    sources = (Path(__file__).with_name(name).read_bytes() for name in _HELPER_FILES)
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger("viswords").info(
+        "Compiling kernels for this processor; later runs skip this."
+    )
+
+
+class _KernelCache(FunctionCache):
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba watches only the kernel's own file, but the vector helpers are compiled into it.
+        return super()._index_key(signature, codegen), _helpers_digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs a recompilation, not the run
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Compile on first use, release the GIL, and keep the code on disk where that is possible."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel whose float sums may be reordered, so that they can use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only kernels of the same file call."""
+    return numba.njit(
+        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )(function)

@@ -1,0 +1,210 @@
+"""Fixed-width vectors for kernels.
+
+numba's loop vectoriser gives up on gathers and on accumulators that must stay in registers.
+These values are plain LLVM vectors, which LLVM splits to fit any processor. Every operation is
+exactly rounded and in a fixed order, so results are the same on all of them.
+
+Vectors support ``+ - * / >> < > ==``. A scalar on the right applies to each lane.
+Offsets count elements from the start of a C-contiguous array, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Lanes = Any
+"""A vector, as a kernel sees it."""
+
+_INDEX = ir.IntType(32)
+# An intrinsic is called like the function that it generates, which type checkers cannot see.
+operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic(prefer_literal=True)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        self.is_float = isinstance(dtype, types.Float)
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def pick_lanes(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes))
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def call_float_llvm(builder: Any, name: str, *values: Any) -> Any:
+    kind = values[0].type
+    return call_llvm(builder, f"llvm.{name}.v{kind.count}f32", kind, *values)
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    lane = context.cast(builder, value, kind, vector.dtype)
+    return pick_lanes(builder, builder.insert_element(empty, lane, _INDEX(0)), [0] * vector.lanes)
+
+
+def _compare(builder: Any, symbol: str, vector: Vector, left: Any, right: Any) -> Any:
+    return (builder.fcmp_ordered if vector.is_float else builder.icmp_signed)(symbol, left, right)
+
+
+def _combine(builder: Any, name: str, vector: Vector, left: Any, right: Any) -> Any:
+    if name in ("<", ">", "=="):
+        return _compare(builder, name, vector, left, right)
+    if name in ("min", "max"):
+        wins = _compare(builder, "<" if name == "min" else ">", vector, left, right)
+        return builder.select(wins, left, right)
+    return getattr(builder, "f" + name if vector.is_float else name)(left, right)
+
+
+def _define_binary(function: Any, name: str) -> None:
+    @type_callable(function)
+    def _type(_: Any) -> Any:
+        def result(left: Any, right: Any) -> Any:
+            if not isinstance(left, Vector) or (isinstance(right, Vector) and right != left):
+                return None
+            return Vector(types.boolean, left.lanes) if name in ("<", ">", "==") else left
+
+        return result
+
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, other = signature.args
+        right = _spread(context, builder, values[1], other, vector)
+        return _combine(builder, name, vector, values[0], right)
+
+
+def minimum(vector: Any, other: Any) -> Any:
+    """The smaller in each lane."""
+
+
+def maximum(vector: Any, other: Any) -> Any:
+    """The larger in each lane."""
+
+
+for _function, _name in {
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.truediv: "div",
+    operator.rshift: "ashr",
+    operator.lt: "<",
+    operator.gt: ">",
+    operator.eq: "==",
+    minimum: "min",
+    maximum: "max",
+}.items():
+    _define_binary(_function, _name)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
+    start = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
+
+
+@operation
+def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(vector)
+        return builder.load(_address(context, builder, array, *values[:2], kind), align=1)
+
+    return vector(array, types.intp, lanes), build
+
+
+@operation
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], values[2].type)
+        builder.store(values[2], address, align=1)
+
+    return (types.void(array, types.intp, vector), build) if array.dtype == vector.dtype else None
+
+
+@operation
+def repeat(_: Any, value: Any, lanes: Any) -> Any:
+    vector = Vector(value, lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(context, builder, values[0], value, vector)
+
+    return vector(value, lanes), build
+
+
+@operation
+def join(_: Any, first: Any, second: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return pick_lanes(builder, values[0], range(2 * first.lanes), values[1])
+
+    return Vector(first.dtype, 2 * first.lanes)(first, first), build
+
+
+@operation
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _spread(context, builder, values[1], chosen, otherwise)
+        return builder.select(values[0], first, values[2])
+
+    return otherwise(mask, chosen, otherwise), build
+
+
+def _unary(result: Callable[[Vector], Any], emit: Callable[..., Any]) -> Callable[..., Any]:
+    @operation
+    def apply(_: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, vector, values[0], context.get_value_type(signature.return_type))
+
+        return result(vector)(vector), build
+
+    return apply
+
+
+def _float_function(name: str) -> Callable[..., Any]:
+    return _unary(lambda v: v, lambda builder, v, value, _: call_float_llvm(builder, name, value))
+
+
+def _conversion(dtype: Any, instruction: str) -> Callable[..., Any]:
+    return _unary(
+        lambda vector: Vector(dtype, vector.lanes),
+        lambda builder, _, value, kind: getattr(builder, instruction)(value, kind),
+    )
+
+
+def _reduction(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, vector: Vector, value: Any, _: Any) -> Any:
+        while (half := value.type.count // 2) > 0:
+            halves = (pick_lanes(builder, value, range(at, at + half)) for at in (0, half))
+            value = _combine(builder, name, vector, *halves)
+        return builder.extract_element(value, _INDEX(0))
+
+    return _unary(lambda vector: vector.dtype, emit)
+
+
+sqrt = _float_function("sqrt")
+absolute = _float_function("fabs")
+to_float = _conversion(types.float32, "sitofp")
+to_int = _conversion(types.int32, "fptosi")
+to_byte = _conversion(types.uint8, "trunc")
+total = _reduction("add")
+smallest = _reduction("min")
+largest = _reduction("max")

@@ -1,0 +1,61 @@
+"""The base of all fitted state."""
+
+import dataclasses
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A frozen dataclass of arrays, plain values and other stages.
+
+    Only the fields are its state. What it caches may depend on the processor, and stays behind
+    when it is saved, copied or sent to a worker.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(fields_of(self).values())
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        return digest_of(self)
+
+    def require(self, holds: Any, what: str) -> None:
+        """Kernels do not check their indices, so each stage checks its arrays when it is made."""
+        if not holds:
+            raise InputError(f"{type(self).__name__}: {what}")
+
+
+def is_array(value: Any, dtypes: str, *shape: int | None) -> bool:
+    """Whether `value` is a finite array of this shape, and one of the space-separated types."""
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype in [np.dtype(name) for name in dtypes.split()]
+        and value.ndim == len(shape)
+        and all(side in (None, actual) for side, actual in zip(shape, value.shape, strict=True))
+        and (value.dtype.kind != "f" or bool(np.isfinite(value).all()))
+    )
+
+
+def fields_of(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
+
+
+def digest_of(*values: Any) -> bytes:
+    """A digest of arrays, dataclasses and plain values, by content."""
+    digest = hashlib.sha256()
+    for value in values:
+        if isinstance(value, np.ndarray):
+            digest.update(repr((value.dtype.str, value.shape)).encode())
+            digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        elif dataclasses.is_dataclass(value):
+            digest.update(digest_of(type(value).__qualname__, *fields_of(value).values()))
+        else:
+            digest.update(repr(value).encode() + b"\0")
+    return digest.digest()[:16]
