@@ -1,0 +1,120 @@
+"""Images with their labels and groups."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.data.pixels import ImageSource
+from viswords.errors import InputError, some_of
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Which classes each image has.
+
+    Attributes:
+        classes: the distinct labels, sorted.
+        member: (images, classes) booleans.
+        multilabel: whether an image may have any number of labels, rather than exactly one.
+        unsure: (images, classes) booleans for the entries that count neither way, or None.
+    """
+
+    classes: tuple[Any, ...]
+    member: np.ndarray
+    multilabel: bool = False
+    unsure: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, labels: Any) -> "Labels":
+        """From one label an image, a collection of labels an image, or a 0/1 matrix."""
+        if isinstance(labels, Labels):
+            return labels
+        if hasattr(labels, "toarray"):
+            labels = labels.toarray()
+        if hasattr(labels, "__array__"):
+            labels = np.asarray(labels)
+            if labels.ndim == 2 and labels.shape[1] == 1:
+                labels = labels[:, 0]
+            elif labels.ndim == 2:
+                if not np.isin(labels, (0, 1)).all():
+                    raise InputError(
+                        "A matrix of labels, one column a class, may hold only 0 or 1."
+                    )
+                return cls(tuple(range(labels.shape[1])), labels.astype(bool), multilabel=True)
+            labels = labels.tolist()
+        if not _is_collection(labels):
+            raise InputError(f"Give one label for each image, not {labels!r}.")
+        several = any(_is_collection(label) for label in labels)
+        return cls.of_sets([each if _is_collection(each) else [each] for each in labels], several)
+
+    @classmethod
+    def of_sets(cls, sets: Sequence[Collection[Any]], multilabel: bool) -> "Labels":
+        distinct = {label for labels in sets for label in labels}
+        distinct = {label.item() if isinstance(label, np.generic) else label for label in distinct}
+        if not all(isinstance(label, str) for label in distinct) and not all(
+            isinstance(label, int | float) and float(label).is_integer() for label in distinct
+        ):
+            raise InputError(
+                "Unknown label type: labels must be all text or all whole numbers, none of them "
+                f"missing or continuous, but they include {some_of(sorted(map(repr, distinct)))}."
+            )
+        classes = tuple(sorted(distinct))
+        column = {label: at for at, label in enumerate(classes)}
+        member = np.zeros((len(sets), len(classes)), bool)
+        rows = [row for row, labels in enumerate(sets) for _ in labels]
+        member[rows, [column[label] for labels in sets for label in labels]] = True
+        return cls(classes, member, multilabel)
+
+    def __len__(self) -> int:
+        return len(self.member)
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        unsure = None if self.unsure is None else self.unsure[rows]
+        return dataclasses.replace(self, member=self.member[rows], unsure=unsure)
+
+    def tolist(self) -> list[Any]:
+        """Each image's label, or with several labels its list of them."""
+        if self.multilabel:
+            return [[self.classes[at] for at in np.flatnonzero(row)] for row in self.member]
+        return [self.classes[at] for at in self.member.argmax(axis=1)]
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Labelled images.
+
+    Attributes:
+        images: paths, arrays or Pillow images.
+        labels: their labels.
+        groups: for each kind of group, such as "patient", each image's group or "" for none.
+        name: what messages call the data.
+    """
+
+    images: Sequence[ImageSource]
+    labels: Labels
+    groups: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    name: str = "the data"
+
+    def __post_init__(self) -> None:
+        for kind, values in {"labels": self.labels, **self.groups}.items():
+            if len(values) != len(self.images):  # type: ignore[arg-type]
+                raise InputError(
+                    f"There are {len(self.images):,} images, but '{kind}' has "
+                    f"{len(values):,} entries. Give one for each image."  # type: ignore[arg-type]
+                )
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        groups = {kind: [names[row] for row in rows] for kind, names in self.groups.items()}
+        return Dataset(
+            [self.images[row] for row in rows], self.labels.take(rows), groups, self.name
+        )

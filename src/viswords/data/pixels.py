@@ -1,0 +1,152 @@
+"""The one way from any image to pixels, for training and prediction alike."""
+
+import os
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from viswords.data.decoding import ImageFile, decode, from_pillow
+from viswords.errors import ImageError
+
+ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image"
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_MOST_PIXELS_FOR_LEVELS = 1 << 20
+_BRIGHTEST = 16.0
+_MOST_SPIKES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Upright float32 grey pixels, and the (width, height) that they had before shrinking."""
+
+    pixels: np.ndarray
+    original_size: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class PixelRule:
+    """How stored values become pixels in which black is 0 and white is 1.
+
+    Attributes:
+        max_size: larger images are shrunk until their longest side is this long.
+        intensity_range: the stored values of black and white. Without it, they are each image's
+            own `tail_percent` and 100 - `tail_percent` percentiles, whatever its bit depth.
+    """
+
+    max_size: int | None = None
+    intensity_range: tuple[float, float] | None = None
+    tail_percent: float = 0.1
+
+    def read(self, image: ImageSource) -> Picture:
+        if isinstance(image, str | os.PathLike):
+            image = ImageFile.read(image)
+        original_size = None
+        if isinstance(image, ImageFile):
+            stored, original_size = decode(image, self.max_size)
+        else:
+            stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
+        try:
+            bands = _as_bands(stored)
+            grey = self._to_grey(bands)
+        except ImageError as error:
+            if isinstance(image, ImageFile):
+                raise ImageError(f"{image.path}: {error}") from None
+            raise
+        original_size = original_size or (bands.shape[1], bands.shape[0])
+        return Picture(self._shrink(grey, original_size), original_size)
+
+    def _to_grey(self, bands: np.ndarray) -> np.ndarray:
+        grey = _luminance(bands)
+        opacity = _opacity(bands)
+        known = np.isfinite(grey) if bands.dtype.kind == "f" else None
+        if opacity is not None:
+            known = opacity > 0 if known is None else known & (opacity > 0)
+        if known is not None and known.all():
+            known = None
+        black, white = self.intensity_range or self._levels(grey if known is None else grey[known])
+        if known is not None:
+            grey[~known] = black
+        grey -= np.float32(black)
+        grey /= np.float32(white - black)
+        if self.intensity_range:
+            np.clip(grey, 0, 1, out=grey)
+        else:
+            _remove_spikes(grey)
+        if opacity is not None:
+            grey = grey * opacity + (1 - opacity) * np.float32(0.5)
+        return grey
+
+    def _levels(self, values: np.ndarray) -> tuple[float, float]:
+        if values.size == 0:
+            return 0.0, 1.0
+        # An odd stride does not lock on to the columns of a usual image width.
+        sample = values.ravel()[:: values.size // _MOST_PIXELS_FOR_LEVELS | 1].copy()
+        tail = min(max(1, int(len(sample) * self.tail_percent / 100)), (len(sample) - 1) // 2)
+        sample.partition(tail)  # NumPy is several times faster with one position at a time
+        black = float(sample[tail])
+        sample.partition(-1 - tail)
+        white = float(sample[-1 - tail])
+        if black == white:  # a few marks on a plain ground
+            black, white = float(values.min()), float(values.max())
+        return (black, white) if white > black else (black, black + max(abs(black), 1))
+
+    def _shrink(self, grey: np.ndarray, original_size: tuple[int, int]) -> np.ndarray:
+        if self.max_size is None or max(original_size) <= self.max_size:
+            return grey
+        width, height = (
+            max(1, round(side * self.max_size / max(original_size))) for side in original_size
+        )
+        image = Image.fromarray(grey)
+        return np.array(image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3))
+
+
+def _as_bands(stored: np.ndarray) -> np.ndarray:
+    if stored.dtype.kind not in "buif":
+        raise ImageError(
+            f"an image must be a path, a Pillow image or an array of real numbers, "
+            f"not {stored.dtype} values."
+        )
+    bands = stored[..., None] if stored.ndim == 2 else stored
+    if bands.ndim != 3 or bands.shape[2] > 4 or bands.size == 0:
+        raise ImageError(
+            f"an image must have the shape (height, width) or (height, width, 1 to 4 bands), "
+            f"not {stored.shape}. Put the bands last, and choose the ones to use."
+        )
+    return bands
+
+
+def _luminance(bands: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):  # what is not finite is dealt with later
+        if bands.shape[2] < 3:
+            return bands[..., 0].astype(np.float32, order="C")
+        # Written around green, so that equal bands give exactly their own value.
+        grey = bands[..., 1].astype(np.float32, order="C")
+        red, blue = (np.subtract(bands[..., band], grey, dtype=np.float32) for band in (0, 2))
+        red *= _LUMA[0]
+        blue *= _LUMA[2]
+        grey += red
+        grey += blue
+        return grey
+
+
+def _opacity(bands: np.ndarray) -> np.ndarray | None:
+    """The last of two or four bands, as a share of its largest value; None if it is uniform."""
+    if bands.shape[2] not in (2, 4):
+        return None
+    alpha = np.nan_to_num(bands[..., -1].astype(np.float32)).clip(0)
+    return None if alpha.min() == alpha.max() else alpha / alpha.max()
+
+
+def _remove_spikes(grey: np.ndarray) -> None:
+    """Give pixels far outside black and white the median of their neighbourhood."""
+    if grey.min() >= -1 and grey.max() <= 2:
+        return
+    ys, xs = (at[:_MOST_SPIKES] for at in np.nonzero((grey < -1) | (grey > 2)))
+    around = np.arange(-1, 2)
+    rows = np.clip(ys[:, None, None] + around[:, None], 0, grey.shape[0] - 1)
+    columns = np.clip(xs[:, None, None] + around, 0, grey.shape[1] - 1)
+    grey[ys, xs] = np.median(grey[rows, columns], axis=(1, 2))
+    np.clip(grey, -_BRIGHTEST, _BRIGHTEST, out=grey)
