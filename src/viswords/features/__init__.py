@@ -1,0 +1,1 @@
+"""Local descriptors of one image."""

@@ -1,0 +1,111 @@
+"""SIFT descriptors on a regular grid, at several scales."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.errors import InputError
+from viswords.features import dense_sift_kernels as kernels
+from viswords.features.base import Extractor, Features
+from viswords.settings import check_whole
+
+_SIZE_PER_SIGMA = 6
+_WINDOW_SIGMA_IN_BINS = 1.5
+_LARGEST_SIZE = 64
+
+
+@dataclass
+class DenseSIFT(Extractor):
+    """Dense SIFT with a flat window, as VLFeat's ``vl_phow`` defines it.
+
+    Descriptors come scale by scale, then row by row. A descriptor's 128 bytes run over 4 rows of
+    bins, 4 columns and 8 orientations, the last fastest.
+
+    Args:
+        step: pixels between neighbouring descriptors.
+        sizes: the side of a spatial bin in pixels, for each scale. A patch is 4 bins wide.
+        root: give RootSIFT, the square root of the descriptor scaled to unit sum.
+        min_contrast: a patch with a lower mean gradient, where white is 1, gets a zero descriptor.
+    """
+
+    step: int = 3
+    sizes: Sequence[int] = (4, 6, 8, 10)
+    root: bool = True
+    min_contrast: float = 0.005
+
+    def __post_init__(self) -> None:
+        check_whole("step", self.step)
+        if np.ndim(self.sizes) != 1 or len(self.sizes) == 0:
+            raise InputError(f"sizes must list bin sizes, such as (4, 8), not {self.sizes!r}.")
+        for size in self.sizes:
+            check_whole("each of sizes", size, most=_LARGEST_SIZE)
+        if not self.min_contrast >= 0:
+            raise InputError(f"min_contrast must be 0 or more, not {self.min_contrast!r}.")
+
+    @property
+    def is_slow(self) -> bool:
+        return False
+
+    def describe(self, pixels: np.ndarray) -> Features:
+        height, width = pixels.shape
+        step, largest = int(self.step), int(max(self.sizes))
+        grids = [_grid(width, height, step, int(size), largest) for size in self.sizes]
+        count = sum(len(grid.xs) * len(grid.ys) for grid in grids)
+        descriptors = np.empty((count, 128), np.uint8)
+        xy, patch_sizes = np.empty((count, 2), np.float32), np.empty(count, np.float32)
+
+        margin = len(_gaussian_taps(largest)) - 1
+        padded = np.pad(pixels, ((margin, margin), (margin, margin + kernels.LANES)), mode="edge")
+        smoothed = np.zeros((height + 2, width + 2 + kernels.LANES), np.float32)
+        done = 0
+        for grid in grids:
+            shape, size = (len(grid.ys), len(grid.xs)), grid.size
+            if 0 in shape:
+                continue
+            part = slice(done, done := done + shape[0] * shape[1])
+            kernels.smooth(padded, margin, width, _gaussian_taps(size), smoothed)
+            least_mass = float(self.min_contrast) * (3 * size + 1) ** 2
+            out = descriptors[part].reshape(*shape, 128)
+            kernels.describe(
+                smoothed, width, size, step, grid.first, _window(size), least_mass,
+                bool(self.root), out,
+            )  # fmt: skip
+            centres = xy[part].reshape(*shape, 2)
+            centres[..., 0], centres[..., 1] = grid.xs, grid.ys[:, None]
+            patch_sizes[part] = 4 * size
+        return Features(descriptors, xy, patch_sizes, (width, height))
+
+
+@dataclass(frozen=True)
+class _Grid:
+    size: int
+    first: int
+    xs: np.ndarray
+    ys: np.ndarray
+
+
+def _grid(width: int, height: int, step: int, size: int, largest: int) -> _Grid:
+    first = 3 * (largest - size) // 2  # so that all scales share their centres
+    xs, ys = (
+        np.arange(first, side - 3 * size, step, dtype=np.float32) + 1.5 * size
+        for side in (width, height)
+    )
+    return _Grid(size, first, xs, ys)
+
+
+@functools.cache
+def _gaussian_taps(size: int) -> np.ndarray:
+    sigma = size / _SIZE_PER_SIGMA
+    taps = np.exp(-0.5 * (np.arange(math.ceil(4 * sigma) + 1) / sigma) ** 2)
+    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
+
+
+@functools.cache
+def _window(size: int) -> np.ndarray:
+    """SIFT's Gaussian window, averaged over each bin: that is what makes the window flat."""
+    offsets = np.arange(1 - size, size) / size - (np.arange(4)[:, None] - 1.5)
+    means = np.exp(-0.5 * (offsets / _WINDOW_SIGMA_IN_BINS) ** 2).mean(axis=1)
+    return np.repeat(np.outer(means, means).ravel(), 8).astype(np.float32)
