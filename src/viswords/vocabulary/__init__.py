@@ -1,0 +1,1 @@
+"""Nearest-word search and k-means."""

@@ -1,0 +1,149 @@
+"""A fitted vocabulary."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.errors import InputError
+from viswords.runtime.stage import Stage, is_array
+from viswords.runtime.workers import SERIAL, Threads, slices
+from viswords.vocabulary import shortlists
+from viswords.vocabulary.kmeans import coarse_cells, kmeans
+from viswords.vocabulary.search import WIDEST_BYTES, PackedLists, Words, nearest
+
+_ROWS_AT_ONCE = 32768
+_LEAST_BYTE_RANGE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook(Stage):
+    """Centroids, and optionally coarse cells with a shortlist of words for each.
+
+    The shortlists are part of the fitted state, so training and prediction find the same words.
+    """
+
+    centroids: np.ndarray
+    cells: np.ndarray | None = None
+    shortlists: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        centroids, cells, lists = self.centroids, self.cells, self.shortlists
+        self.require(is_array(centroids, "uint8 float32", None, None), "bad centroids")
+        self.require(centroids.size, "no centroids")
+        if cells is not None:
+            self.require(is_array(cells, centroids.dtype.name, None, self.width), "bad cells")
+            self.require(is_array(lists, "int32", len(cells), None), "bad shortlists")
+            assert lists is not None
+            self.require(lists.min() >= 0 and lists.max() < len(self), "bad shortlists")
+
+    @classmethod
+    def around(
+        cls,
+        centroids: np.ndarray,
+        points: np.ndarray,
+        rng: np.random.Generator,
+        threads: Threads = SERIAL,
+        cells: np.ndarray | None = None,
+    ) -> "Codebook":
+        """Give centroids shortlists, with cells that suit descriptors like `points`."""
+        if len(centroids) < shortlists.FEWEST_WORDS:
+            return cls(centroids)
+        if cells is None:
+            cells = coarse_cells(points, len(centroids), rng, threads)
+        lister = shortlists.Shortlister(centroids, cells, threads)
+        return cls(centroids, cells, np.concatenate(list(threads.map(lister.lists, lister.parts))))
+
+    def subset(
+        self, kept: np.ndarray, points: np.ndarray, rng: np.random.Generator, threads: Threads
+    ) -> "Codebook":
+        """A vocabulary of the kept words alone, which take over the others' descriptors."""
+        if self.cells is None:
+            return Codebook(self.centroids[kept])
+        return Codebook.around(self.centroids[kept], points, rng, threads)
+
+    def __len__(self) -> int:
+        return len(self.centroids)
+
+    @property
+    def width(self) -> int:
+        return self.centroids.shape[1]
+
+    def assign(
+        self, descriptors: np.ndarray, exact: bool = False, threads: Threads = SERIAL
+    ) -> np.ndarray:
+        """The word of each uint8 or float32 descriptor."""
+        if descriptors.shape[1] != self.width:
+            raise InputError(
+                f"These descriptors have {descriptors.shape[1]} values each, but the vocabulary "
+                f"was learned from ones with {self.width}. Use the same kind for every image."
+            )
+        if descriptors.dtype != np.uint8 and self.centroids.dtype == np.uint8:
+            return self._in_floats.assign(descriptors, exact, threads)
+        if exact and self.cells is not None:
+            return nearest(descriptors, self.centroids, threads)
+        words, first, second = self._packed
+
+        def search(part: slice) -> np.ndarray:
+            rows = words.rows(descriptors[part])
+            found = first.search_all(rows)
+            return found if second is None else second.search_by_cell(rows, found)
+
+        found = threads.map(search, slices(len(descriptors), _ROWS_AT_ONCE))
+        return np.concatenate([np.empty(0, np.int32), *found])
+
+    @functools.cached_property
+    def _packed(self) -> tuple[Words, PackedLists, PackedLists | None]:
+        words = Words(self.centroids)
+        if self.cells is None or self.shortlists is None:
+            return words, words.pack_all(), None
+        return words, Words(self.cells, words.origin).pack_all(), words.pack(self.shortlists)
+
+    @functools.cached_property
+    def _in_floats(self) -> "Codebook":
+        cells = None if self.cells is None else self.cells.astype(np.float32)
+        return Codebook(self.centroids.astype(np.float32), cells, self.shortlists)
+
+
+def learn_codebook(
+    points: np.ndarray,
+    n_words: int,
+    rng: np.random.Generator,
+    max_iter: int = 10,
+    exact: bool = False,
+    threads: Threads = SERIAL,
+) -> tuple[Codebook, int]:
+    """Give the codebook and the rounds run. `exact` means Lloyd's rounds and no shortlists."""
+    points = for_clustering(points)
+    found = kmeans(points, n_words, rng, max_iter, exact, threads)
+    if exact:
+        return Codebook(found.centroids), found.n_rounds
+    return Codebook.around(found.centroids, points, rng, threads, found.cells), found.n_rounds
+
+
+def for_clustering(points: np.ndarray) -> np.ndarray:
+    """Bytes stay bytes, unless they span so little that rounding their means would matter."""
+    as_bytes = (
+        points.dtype == np.uint8
+        and points.shape[1] <= WIDEST_BYTES
+        and points.max(initial=0) >= _LEAST_BYTE_RANGE
+    )
+    return np.require(points, np.uint8 if as_bytes else np.float32, "CW")
+
+
+def as_descriptors(values: Any) -> np.ndarray:
+    """A user's descriptors as a 2-D array: uint8 if they came so, and otherwise float32."""
+    array = np.asarray(values)
+    if array.ndim != 2 or array.shape[1] == 0 or array.dtype.kind not in "buif":
+        raise InputError(
+            "Descriptors must be numbers in an array of shape (descriptors, width), "
+            f"not {array.dtype} of shape {array.shape}."
+        )
+    if array.dtype == np.uint8:
+        return array
+    if not (array.min(initial=0) > -1e16 and array.max(initial=0) < 1e16):
+        raise InputError(
+            "Descriptors hold NaN, infinity or values past 1e16. Remove or scale them."
+        )
+    return array.astype(np.float32, copy=False)
