@@ -1,0 +1,1 @@
+"""Shrinking a vocabulary, on count matrices alone."""

@@ -1,0 +1,190 @@
+"""Information-theoretic co-clustering (Dhillon, Mallela and Modha 2003).
+
+The counts are taken as a joint distribution of images and words. Words and images move in turn
+to the cluster whose distribution over the other side's clusters is nearest in KL divergence.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from viswords.errors import InputError
+from viswords.runtime.workers import SERIAL, Threads
+from viswords.settings import check_whole, count_of
+from viswords.words.counts import as_counts, check_classes, images_with_word
+from viswords.words.profiles import Profiles
+
+_TRIAL_ROUNDS = 4
+_LEAST_GAIN = 1e-4
+_ENTRIES_FOR_STARTS = 3_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class CoClustering:
+    """The result of `cocluster`.
+
+    Attributes:
+        word_labels: each word's topic, or -1 for a word that no image has.
+        image_labels: each image's cluster, or -1 for an image with no words.
+        losses: the mutual information lost, in bits, at the start and after each round.
+        table: (image clusters, topics), the summed counts.
+    """
+
+    word_labels: np.ndarray
+    image_labels: np.ndarray
+    losses: np.ndarray
+    table: np.ndarray
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    """`table` is (topics, image clusters), and `kept` the bits that it held after each round."""
+
+    topics: np.ndarray
+    clusters: np.ndarray
+    table: np.ndarray
+    kept: tuple[float, ...]
+    settled: bool = False
+
+
+def cocluster(
+    counts: Any,
+    n_topics: int,
+    n_image_clusters: int | None = None,
+    *,
+    image_labels: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    n_init: int | None = None,
+    max_iter: int = 20,
+    random_state: int | np.random.Generator | None = 0,
+    threads: Threads = SERIAL,
+) -> CoClustering:
+    """Merge the columns of `counts` (images x words, dense or sparse) into topics.
+
+    Args:
+        n_image_clusters: by default a quarter of the images, and at most 256.
+        image_labels: whole numbers from 0 that fix each image's cluster, such as its class.
+        start: each word's first topic. Without it, topics are seeded by divergence.
+        n_init: how many starts run a few rounds before the best goes on. By default 2 to 20,
+            more for smaller matrices.
+    """
+    counts = as_counts(counts)
+    check_whole("n_topics", n_topics)
+    count_of(n_topics, counts.shape[1], "n_topics")
+    check_whole("max_iter", max_iter)
+    if not counts.nnz:
+        raise InputError("Every count is zero, so there are no topics to find.")
+    if n_init is None:
+        n_init = 1 if start is not None else min(max(_ENTRIES_FOR_STARTS // counts.nnz, 2), 20)
+    check_whole("n_init", n_init)
+    images, words = np.flatnonzero(np.diff(counts.indptr)), np.flatnonzero(images_with_word(counts))
+    fixed = _given(image_labels, counts.shape[0], 2**31, "image_labels", images)
+    first = _given(start, counts.shape[1], n_topics, "start", words)
+    if fixed is not None:
+        n_image_clusters = int(np.max(image_labels)) + 1  # type: ignore[arg-type]
+    elif n_image_clusters is None:
+        n_image_clusters = min(max(len(images) // 4, 2), 256, len(images))
+    else:
+        check_whole("n_image_clusters", n_image_clusters, most=counts.shape[0])
+
+    total = counts.data.sum()
+    joint = counts[images][:, words] / total
+    problem = _Problem(
+        Profiles.of(joint), Profiles.of(joint.T.tocsr()), n_topics, n_image_clusters, fixed
+    )
+    inner, outer = (threads, SERIAL) if n_init == 1 else (SERIAL, threads)
+
+    def trial(rng: np.random.Generator) -> _State:
+        return problem.improve(problem.begin(first, rng), min(_TRIAL_ROUNDS, max_iter), inner)
+
+    trials = outer.map(trial, np.random.default_rng(random_state).spawn(n_init))
+    best = problem.improve(max(trials, key=lambda state: state.kept[-1]), max_iter, threads)
+
+    word_labels, labels = (np.full(side, -1, np.int32) for side in counts.shape[::-1])
+    word_labels[words], labels[images] = best.topics, best.clusters
+    losses = (information(joint) - np.array(best.kept)).clip(0)
+    return CoClustering(word_labels, labels, losses, best.table.T * total)
+
+
+def cocluster_by_labels(
+    counts: Any, member: np.ndarray, n_topics: int, **options: Any
+) -> CoClustering:
+    """`cocluster` with the classes as image clusters. `member` is images x classes booleans.
+
+    An image with several labels counts for each of them, and is reported under its first.
+    """
+    counts, member = as_counts(counts), np.asarray(member, bool)
+    check_classes(member, counts.shape[0])
+    images, classes = np.nonzero(member)
+    found = cocluster(counts[images], n_topics, image_labels=classes, **options)
+    labels = np.full(len(member), -1, np.int32)
+    labelled, first = np.unique(images, return_index=True)
+    labels[labelled] = found.image_labels[first]
+    return dataclasses.replace(found, image_labels=labels)
+
+
+def _given(labels: Any, length: int, limit: int, name: str, used: np.ndarray) -> np.ndarray | None:
+    if labels is None:
+        return None
+    labels = np.asarray(labels)
+    if labels.shape != (length,) or labels.dtype.kind not in "iu" or not (
+        0 <= labels[used].min() <= labels.max() < limit
+    ):  # fmt: skip
+        raise InputError(f"{name} must be {length} whole numbers from 0 to {limit - 1}.")
+    return labels[used].astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    images: Profiles
+    words: Profiles
+    n_topics: int
+    n_clusters: int
+    fixed_clusters: np.ndarray | None
+
+    def begin(self, topics: np.ndarray | None, rng: np.random.Generator) -> _State:
+        clusters = self.fixed_clusters
+        if clusters is None:
+            images = self.images if topics is None else self.images.over(topics, self.n_topics)
+            clusters = images.seed(self.n_clusters, rng)
+        words = self.words.over(clusters, self.n_clusters)
+        if topics is None:
+            topics = words.seed(self.n_topics, rng)
+        table = words.table(topics, self.n_topics)
+        return _State(topics, clusters, table, (information(table),))
+
+    def improve(self, state: _State, max_rounds: int, threads: Threads) -> _State:
+        while len(state.kept) <= max_rounds and not state.settled:
+            clusters, table = state.clusters, state.table
+            words = self.words.over(clusters, self.n_clusters)
+            topics = words.reassign(table, threads)
+            table = words.table(topics, self.n_topics)
+            if self.fixed_clusters is None:
+                images = self.images.over(topics, self.n_topics)
+                clusters = images.reassign(table.T, threads)
+                table = images.table(clusters, self.n_clusters).T
+            kept = information(table)
+            if kept < state.kept[-1]:  # moves are chosen with smoothing, but judged without
+                topics, clusters, table = state.topics, state.clusters, state.table
+                kept = state.kept[-1]
+            settled = kept - state.kept[-1] <= _LEAST_GAIN * kept
+            state = _State(topics, clusters, table, (*state.kept, kept), settled)
+        return state
+
+
+def information(joint: np.ndarray | sparse.csr_array) -> float:
+    """The mutual information, in bits, between the rows and columns of a table that sums to 1."""
+
+    def entropy(shares: np.ndarray) -> float:
+        shares = shares[shares > 0]
+        return -float(np.sum(shares * np.log2(shares)))
+
+    cells = joint if isinstance(joint, np.ndarray) else joint.data
+    return entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(cells)

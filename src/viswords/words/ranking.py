@@ -1,0 +1,100 @@
+"""Ordering words from best to worst."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from viswords.errors import InputError
+from viswords.settings import CHOICES, check_choice
+from viswords.words import measures
+from viswords.words.counts import as_counts, check_classes, images_with_word
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Word indices, best first, with their scores and, for "chang", the measures behind those."""
+
+    order: np.ndarray
+    scores: np.ndarray
+    measures: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def best(self, count: int) -> np.ndarray:
+        """The best words, in their original order."""
+        return np.sort(self.order[:count])
+
+
+def rank_words(
+    counts: Any,
+    member: np.ndarray | None,
+    method: str = "chang",
+    random_state: int | np.random.Generator | None = 0,
+) -> Ranking:
+    """Rank the columns of `counts`. `member` is images x classes booleans.
+
+    Of equal words, the one in more images comes first, and then the lower index. A word that no
+    image has comes last.
+    """
+    check_choice("rank_by", method, CHOICES["rank_by"])
+    counts = as_counts(counts)
+    parts: dict[str, np.ndarray] = {}
+    if method == "frequency":
+        scores = counts.sum(axis=0)
+    elif method == "random":
+        scores = np.random.default_rng(random_state).random(counts.shape[1])
+    elif member is None:
+        raise InputError(
+            f"Ranking by '{method}' requires y to be passed, but the target y is None."
+        )
+    else:
+        member = np.asarray(member, bool)
+        check_classes(member, counts.shape[0])
+        if method == "mi":
+            scores = mutual_information(counts, member)
+        else:
+            parts = _chang_measures(counts, member)
+            scores = measures.borda(parts["m3_of_m1"], parts["m3_of_m2"])
+    spread = images_with_word(counts)
+    return Ranking(np.lexsort((-spread, -scores, spread == 0)), scores, parts)
+
+
+def _chang_measures(counts: sparse.csr_array, member: np.ndarray) -> dict[str, np.ndarray]:
+    m1, m2, sizes = measures.m1(counts, member), measures.m2(counts, member), member.sum(axis=0)
+    m3_of_m1, m3_of_m2 = measures.m3(m1[sizes > 0]), measures.m3(m2[sizes > 1])
+    return {"m1": m1, "m2": m2, "m3_of_m1": m3_of_m1, "m3_of_m2": m3_of_m2}
+
+
+def mutual_information(counts: Any, member: np.ndarray) -> np.ndarray:
+    """(words,): the bits that "is the word's share of this image above its median?" tells.
+
+    That is about the label, or with several labels the sum over each class's yes or no.
+    """
+    bits = _above_median(as_counts(counts))
+    ones = (sparse.csr_array(member.T, dtype=np.float64) @ bits).toarray()
+    sizes, all_ones, n_images = member.sum(axis=0)[:, None], bits.sum(axis=0), len(member)
+
+    def information(ones: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        terms = np.zeros(ones.shape)
+        for joint, marginal in ((ones, all_ones), (sizes - ones, n_images - all_ones)):
+            ratio = joint * n_images / np.maximum(sizes * marginal, 1)
+            terms += joint * np.log2(np.where(joint > 0, ratio, 1))
+        return np.sort(terms, axis=0).sum(axis=0) / n_images  # sorted: class order must not matter
+
+    if (member.sum(axis=1) == 1).all():
+        return information(ones, sizes)
+    return information(ones, sizes) + information(all_ones - ones, n_images - sizes)
+
+
+def _above_median(counts: sparse.csr_array) -> sparse.csc_array:
+    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+    shares, n_images = counts.tocsc(), counts.shape[0]
+    lengths = np.diff(shares.indptr)
+    medians = np.zeros(len(lengths))
+    for word in np.flatnonzero(2 * lengths >= n_images):  # any other word's median is 0
+        values = shares.data[shares.indptr[word] : shares.indptr[word + 1]]
+        # No value lies between the two middle ones, so the lower one cuts as their mean does.
+        if (middle := (n_images - 1) // 2 - (n_images - len(values))) >= 0:
+            medians[word] = np.partition(values, middle)[middle]
+    shares.data = (shares.data > np.repeat(medians, lengths)).astype(np.float64)
+    return shares
