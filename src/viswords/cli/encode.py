@@ -1,0 +1,42 @@
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.cli.failures import Failures
+from viswords.data.folders import find_images
+from viswords.runtime.files import check_writable
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@shared.output_option("FILE.npz", "The NumPy archive to write.")
+@click.option("--counts", is_flag=True, help="Write the raw counts in each cell.")
+@shared.runtime_options
+def encode(
+    model_path: str, paths: tuple[str, ...], output: str, counts: bool, **options: Any
+) -> None:
+    """Write images' vectors, for other tools.
+
+    The archive holds `paths`, and `vectors` with one row for each.
+
+    \b
+    Examples:
+      viswords encode model.vw photos/ -o vectors.npz
+      viswords encode model.vw photos/ -o counts.npz --counts
+    """
+    files = list(find_images(paths))
+    check_writable(output, inputs=[model_path, *files])
+
+    from viswords.model.encoding import encode_images, save_vectors
+    from viswords.model.file import load_model
+
+    model, failures = load_model(model_path, diagnostics=False), Failures()
+    with shared.runtime_from(options) as runtime:
+        found = failures.without(
+            files, encode_images(model.describer, model.encoder, files, runtime)
+        )
+        shape = save_vectors(model, ((path, each.rows[0]) for path, each in found), counts, output)
+    print(f"Wrote {output}: {shape[0]:,} images x {shape[1]:,} values.")
+    failures.finish()

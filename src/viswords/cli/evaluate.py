@@ -1,0 +1,62 @@
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.cli.printing import percent, print_json, print_table
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("data")
+@shared.data_options
+@shared.json_option
+@shared.runtime_options
+def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
+    """Score a model on labelled images.
+
+    It also reports images and groups that the model was trained on.
+
+    \b
+    Examples:
+      viswords evaluate model.vw photos/test
+      viswords evaluate voc.vw VOC2007 --split val --json
+    """
+    from viswords.model.file import load_model
+    from viswords.validation.evaluation import evaluate_model
+
+    model, dataset = load_model(model_path), shared.dataset_from(data, options)
+    with shared.runtime_from(options) as runtime:
+        summary = evaluate_model(model, dataset, runtime).summary()
+    (print_json if as_json else print_evaluation)(summary)
+
+
+def print_evaluation(summary: dict[str, Any]) -> None:
+    keys = ("precision", "recall", "f1", "average_precision")
+    classes = [
+        (name, f"{scores['n_images']:,}", *(percent(scores[key]) for key in keys))
+        for name, scores in summary["per_class"].items()
+    ]
+    print_table([("class", "images", "precision", "recall", "F1", "average precision"), *classes])
+    print()
+    coverage = [
+        (f"{row['min_score']:g}", percent(row["coverage"]), percent(row["accuracy"]))
+        for row in summary["coverage"]
+    ]
+    print_table([("--min-score", "images labelled", "best label right"), *coverage])
+    print()
+    counts = {
+        "unreadable, left out": summary["n_unreadable"],
+        "without descriptors, so unlabelled": summary["n_without_descriptors"],
+        "files also in training": len(summary["files_in_training"]),
+        "groups also in training": len(summary["groups_in_training"]),
+    }
+    print_table([
+        ("images", f"{summary['n_images']:,}"),
+        *((name, f"{count:,}") for name, count in counts.items() if count),
+        ("all labels right" if summary["multilabel"] else "accuracy", percent(summary["accuracy"])),
+        ("mean class accuracy", percent(summary["mean_class_accuracy"])),
+        ("macro F1", percent(summary["macro_f1"])),
+        ("mean average precision", percent(summary["mean_average_precision"])),
+        ("calibration error", percent(summary["calibration_error"])),
+    ])  # fmt: skip

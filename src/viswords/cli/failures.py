@@ -1,0 +1,24 @@
+"""Carrying on past files that cannot be read, and failing at the end."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from viswords.errors import InputError, counted, warn
+
+
+class Failures:
+    def __init__(self) -> None:
+        self.count = 0
+
+    def without(self, paths: Iterable[str], results: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+        """Pair each path with its result, but name those that have an `error` instead."""
+        for path, result in zip(paths, results, strict=True):
+            if result.error is None:
+                yield path, result
+            else:
+                self.count += 1
+                warn(f"Left out {result.error}")
+
+    def finish(self) -> None:
+        if self.count:
+            raise InputError(f"{counted(self.count, 'file')} could not be read.")

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.cli.printing import print_json, print_table
+from viswords.runtime.archive import MODEL
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@shared.json_option
+def info(model_path: str, as_json: bool) -> None:
+    """Show a model's settings, classes and sizes.
+
+    \b
+    Examples:
+      viswords info model.vw
+      viswords info model.vw --json
+    """
+    with MODEL.open(model_path) as (manifest, archive):
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} fails its checksum")
+        summary = manifest["summary"] | {
+            "n_classes": len(manifest["summary"]["classes"]),
+            "format_version": manifest["format_version"],
+            "file_bytes": Path(model_path).stat().st_size,
+        }
+    (print_json if as_json else _print_summary)(summary)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    training = summary["training"]
+    print_table([
+        ("file", f"{summary['file_bytes'] / 1e6:,.2f} MB, format {summary['format_version']}"),
+        ("trained on", f"{training['n_images']:,} images"),
+        ("labels an image", "any number" if summary["multilabel"] else "one"),
+        ("words", f"{summary['n_words']:,}"),
+        ("features", f"{summary['n_features']:,}"),
+    ], n_left=2)  # fmt: skip
+    print()
+    settings = summary["settings"] | {"descriptor": summary["descriptor"]}
+    if "n_neighbours" in training:
+        settings["n_neighbours"] = training["n_neighbours"]
+    print_table([("setting", "value"), *((k, _shown(v)) for k, v in settings.items())], n_left=2)
+    print()
+    classes = zip(summary["classes"], training["images_per_class"], strict=True)
+    print_table([("class", "training images"), *classes])
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={_shown(item)}" for key, item in value.items())
+    return (
+        ",".join(map(str, value)) if isinstance(value, list) else str(value).replace("None", "none")
+    )

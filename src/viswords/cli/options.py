@@ -1,0 +1,134 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from viswords.settings import CHOICES, PRESETS, RUNTIME_OPTIONS, Settings, parse_size
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from viswords.data.labelled import Dataset
+    from viswords.runtime.context import Runtime
+
+
+class Parsed(click.ParamType):
+    """A value that `parse` reads, or one of a few plain `words`."""
+
+    def __init__(self, form: str, parse: Callable[[str], Any], *words: str) -> None:
+        self.name, self._parse, self._words = "|".join([form, *words]), parse, words
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        try:
+            return value.lower() if value.lower() in self._words else self._parse(value.strip())
+        except ValueError:
+            self.fail(f"'{value}' is not of the form {self.name}.", param, ctx)
+
+
+def listed(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    return lambda text: tuple(parse(part.strip()) for part in text.split(","))
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _setting(flag: str, name: str, kind: Any, text: str) -> Callable[[Any], Any]:
+    default = getattr(Settings, name)
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    if kind is None:
+        kind = click.Choice([choice for choice in CHOICES[name] if choice != "precomputed"])
+    text = text if default is None else f"{text}  [default: {shown}]"
+    return click.option(flag, name, type=kind, help=text, default=None)
+
+
+_COUNT = Parsed("N", int)
+seed_option = _setting("--seed", "random_state", _COUNT, "The random seed.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+data_options = _together(
+    click.option("--split", metavar="NAME", help="The part of a Pascal VOC root or split folder."),
+    click.option(
+        "--group-by",
+        metavar="COLUMN|folder|none",
+        help="Keep each patient or specimen on one side of every split.  "
+        "[default: a column named group, patient, subject, specimen or slide]",
+    ),
+)
+
+model_options = _together(
+    click.option(
+        "--preset", type=click.Choice(list(PRESETS)), default="default",
+        help="A named set of settings, which other options override.",
+    ),
+    _setting("--features", "features", None, "The local descriptor."),
+    _setting("--max-size", "max_size", Parsed("N", int, "none"), "Shrink to this longest side."),
+    _setting(
+        "--range", "intensity_range", Parsed("LOW,HIGH", listed(float)),
+        "The stored values of black and white, instead of each image's own.",
+    ),
+    _setting("--pca", "pca", Parsed("N", int, "none"), "Project descriptors to N values."),
+    _setting("--words", "n_words", _COUNT, "The size of the k-means vocabulary."),
+    click.option("--exact", is_flag=True, default=None, help="Textbook k-means; no shortlists."),
+    _setting("--grid", "grid", Parsed("N,N,...", listed(int)), "Cells a side, at each level."),
+    _setting("--weighting", "weighting", None, "How counts are weighted."),
+    _setting("--kernel-map", "kernel_map", None, "How frequencies become the vector."),
+    _setting("--classifier", "classifier", None, "A linear SVM, or nearest neighbours."),
+    _setting("--cost", "C", Parsed("C", float, "auto"), "The SVM's cost of an error."),
+    _setting("--neighbours", "n_neighbours", Parsed("K", int, "auto"), "The k of kNN."),
+    seed_option,
+)  # fmt: skip
+
+shrinking_options = _together(
+    _setting("--keep", "keep", Parsed("N|P%", parse_size, "auto"), "Keep only the best words."),
+    _setting("--rank-by", "rank_by", None, "What makes a word good."),
+    _setting("--topics", "n_topics", Parsed("N", int, "auto"), "Merge the words into topics."),
+    _setting("--topics-by", "topics_by", None, "What makes words alike."),
+)
+
+jobs_option = click.option("--jobs", "n_jobs", type=_COUNT, help="Threads.  [default: all cores]")
+runtime_options = _together(
+    jobs_option,
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the on-disk cache."),
+    click.option("--scheduler", metavar="ADDRESS", help="Spread images over a Dask cluster."),
+)
+scratch_option = click.option(
+    "--scratch",
+    metavar="DIR",
+    help="Where encoded images wait if they outgrow memory.  [default: the temporary folder]",
+)
+
+
+def output_option(metavar: str, text: str, **more: Any) -> Callable[[Any], Any]:
+    more.setdefault("required", "default" not in more)
+    return click.option("-o", "--output", metavar=metavar, help=text, **more)
+
+
+def settings_from(options: dict[str, Any]) -> Settings:
+    chosen = {name: options[name] for name in Settings.__dataclass_fields__ if name in options}
+    return Settings.of(**{name: value for name, value in chosen.items() if value is not None})
+
+
+def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
+    from viswords.data.sources import load_dataset
+
+    return load_dataset(data, split=options["split"], group_by=options["group_by"])
+
+
+def runtime_from(options: dict[str, Any]) -> "AbstractContextManager[Runtime]":
+    from viswords.runtime.context import open_runtime
+
+    chosen = {name: options[name] for name in RUNTIME_OPTIONS if name in options}
+    return open_runtime(**{"cache": not options.get("no_cache"), "progress": True} | chosen)

@@ -1,0 +1,47 @@
+"""Results on standard output."""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_json_list(items: Iterable[Any]) -> None:
+    """One item a line, each as soon as it is known."""
+    separator = "["
+    for item in items:
+        sys.stdout.write(f"{separator}\n  {json.dumps(item, allow_nan=False)}")
+        sys.stdout.flush()
+        separator = ","
+    print("[]" if separator == "[" else "\n]")
+
+
+def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
+    """The first `n_left` columns align left, and the others right. No cell is ever cut."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (
+            cell + gaps[at] if at < n_left else gaps[at] + cell for at, cell in enumerate(row)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def printable(value: Any) -> str:
+    """Control characters in a label are shown, not sent to the terminal."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
+
+
+def percent(fraction: float | None) -> str:
+    return "-" if fraction is None else f"{fraction:.1%}"
+
+
+def _width(text: str) -> int:
+    letters = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)

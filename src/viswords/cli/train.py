@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.runtime.files import check_writable
+
+
+@click.command()
+@click.argument("data")
+@shared.output_option("MODEL", "The model file to write.")
+@shared.data_options
+@shared.model_options
+@shared.shrinking_options
+@shared.runtime_options
+@shared.scratch_option
+def train(data: str, output: str, **options: Any) -> None:
+    """Learn a vocabulary and a classifier.
+
+    DATA is a folder with one subfolder a class, a table with path and label columns, or a Pascal
+    VOC root with --split.
+
+    \b
+    Examples:
+      viswords train photos/train -o model.vw
+      viswords train labels.csv -o small.vw --topics 400
+      viswords train VOC2007 --split trainval -o voc.vw --preset phow
+    """
+    settings = shared.settings_from(options)
+    check_writable(output, inputs=[data])
+    dataset = shared.dataset_from(data, options)
+
+    from viswords.model.file import save_model
+    from viswords.training.train import train_model
+
+    with shared.runtime_from(options) as runtime:
+        model = train_model(dataset, settings, runtime)
+    save_model(model, output)
+    print(
+        f"Wrote {output}: {len(model.classes):,} classes from {model.training['n_images']:,} "
+        f"images, {model.encoder.n_words:,} words, {Path(output).stat().st_size / 1e6:,.1f} MB."
+    )

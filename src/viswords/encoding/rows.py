@@ -1,0 +1,75 @@
+"""One image's word counts, packed small.
+
+A row is an ascending uint32 array. An entry holds ``tile * n_words + word`` in its upper 24
+bits and a count in its lower 8. A count above 255 takes several entries.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from viswords.runtime.jit import kernel
+
+MOST_SLOTS = 1 << 24
+
+
+def pack_counts(tiles: np.ndarray, words: np.ndarray, n_tiles: int, n_words: int) -> np.ndarray:
+    counts = np.zeros(n_tiles * n_words, np.int32)
+    row = np.empty(len(words) + 1, np.uint32)
+    return row[: _pack(tiles, words, n_words, counts, row)].copy()
+
+
+@kernel
+def _pack(
+    tiles: np.ndarray, words: np.ndarray, n_words: int, counts: np.ndarray, row: np.ndarray
+) -> int:
+    for at in range(len(words)):
+        counts[np.uintp(tiles[at] * n_words + words[at])] += 1
+    length = 0
+    for slot in range(len(counts)):
+        count = counts[slot]
+        while count > 255:
+            row[length] = slot << 8 | 255
+            length += 1
+            count -= 255
+        row[np.uintp(length)] = slot << 8 | count
+        length += count > 0  # a branch here would be mispredicted for every other word
+    return length
+
+
+@kernel
+def add_to_cells(
+    row: np.ndarray, columns: np.ndarray, cells_of_tile: np.ndarray, out: np.ndarray
+) -> None:
+    """Add a row's counts to `out` (cells, columns). Word w goes to ``columns[w]``, unless -1."""
+    n_words = len(columns)
+    start = 0
+    for tile in range(len(cells_of_tile)):
+        first_slot, end = tile * n_words, start
+        while end < len(row) and row[end] >> 8 < first_slot + n_words:
+            end += 1
+        for cell in cells_of_tile[tile]:
+            counts = out[cell]
+            for entry in row[start:end]:
+                column = columns[np.uintp((entry >> 8) - first_slot)]
+                if column >= 0:
+                    counts[np.uintp(column)] += np.float32(entry & 255)
+        start = end
+
+
+def count_matrix(rows: Iterable[np.ndarray], columns: np.ndarray, cells_of_tile: np.ndarray) -> Any:
+    """The rows as a sparse float32 matrix, images x (cells x columns)."""
+    from scipy import sparse
+
+    dense = np.zeros((cells_of_tile.max() + 1, columns.max() + 1), np.float32)
+    flat = dense.reshape(-1)
+    indices, counts = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
+    for row in rows:
+        add_to_cells(row, columns, cells_of_tile, dense)
+        indices.append(np.flatnonzero(flat != 0).astype(np.int32))
+        counts.append(flat[indices[-1]])
+        flat[indices[-1]] = 0
+    bounds = np.cumsum([len(part) for part in indices])
+    parts = np.concatenate(counts), np.concatenate(indices), bounds
+    return sparse.csr_matrix(parts, shape=(len(bounds) - 1, dense.size))

@@ -1,0 +1,102 @@
+"""A seeded sample of descriptors, for learning a vocabulary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.encoding.describer import Describer
+from viswords.encoding.passes import named_error
+from viswords.errors import ImageError, InputError, warn
+from viswords.runtime.cache import Cache
+from viswords.runtime.context import Runtime
+from viswords.runtime.workers import batches
+
+_ENOUGH_IMAGES = 400
+_WIDTHS_OF_BINARY_DESCRIPTORS = {32: "ORB or BRIEF", 61: "AKAZE", 64: "BRISK or FREAK"}
+
+
+@dataclass(frozen=True, eq=False)
+class _SamplingTask:
+    describer: Describer
+    quota: int
+    seed: int
+    cache: Cache | None
+    strict: bool
+
+    def __call__(self, numbered: list[tuple[int, Any]]) -> list[np.ndarray | str]:
+        return [self._sample(*pair) for pair in numbered]
+
+    def _sample(self, position: int, image: Any) -> np.ndarray | str:
+        try:
+            features, _ = self.describer.describe(image, self.cache)
+        except ImageError as error:
+            message = named_error(str(error), image, position)
+            if self.strict:
+                raise ImageError(message) from None
+            return message
+        if len(features) <= self.quota:
+            return features.descriptors
+        rng = np.random.default_rng([self.seed, position])
+        return features.descriptors[rng.choice(len(features), self.quota, replace=False)]
+
+
+def sample_descriptors(
+    images: Sequence[Any],
+    describer: Describer,
+    size: int,
+    seed: int,
+    runtime: Runtime,
+    strict: bool,
+) -> np.ndarray:
+    """About `size` descriptors: an equal quota from images in random order, until it is reached."""
+    order = np.random.default_rng(seed).permutation(len(images)).tolist()
+    quota = -(-size // min(len(images), _ENOUGH_IMAGES))
+    while True:
+        task = _SamplingTask(describer, quota, seed, runtime.cache, strict)
+        parts = _collect(task, [(position, images[position]) for position in order], size, runtime)
+        if sum(map(len, parts)) >= 0.8 * size or all(len(part) < quota for part in parts):
+            break
+        quota *= 3  # most images had few descriptors, and some have more to give
+    if not parts:
+        raise InputError(
+            "No image gave any descriptors: they are blank, or smaller than one patch. "
+            "Use larger images, or other features."
+        )
+    if len(widths := sorted({part.shape[1] for part in parts})) > 1:
+        raise InputError(f"Descriptors must all be equally wide, but there are widths {widths}.")
+    sample = np.concatenate(parts)
+    if describer.extractor is None:
+        note_packed_bits(sample)
+    return sample
+
+
+def _collect(
+    task: _SamplingTask, numbered: list[tuple[int, Any]], size: int, runtime: Runtime
+) -> list[np.ndarray]:
+    parts, errors, found = [], [], 0
+    with runtime.progress("Sampling descriptors", size) as advance:
+        for results in runtime.spread(task, batches(numbered, 4)):
+            for part in results:
+                if isinstance(part, str):
+                    errors.append(part)  # the encoding pass names each one
+                elif len(part):
+                    parts.append(part)
+                    found += len(part)
+                    advance(len(part))
+            if found >= size:
+                break
+    if len(errors) == len(numbered):
+        raise InputError(f"No image could be read. {errors[0]}")
+    return parts
+
+
+def note_packed_bits(descriptors: np.ndarray) -> None:
+    kind = _WIDTHS_OF_BINARY_DESCRIPTORS.get(descriptors.shape[1])
+    if kind and descriptors.dtype == np.uint8:
+        warn(
+            f"These descriptors are {descriptors.shape[1]} bytes wide, like the packed bits of "
+            f"{kind}, and are being clustered as numbers. If they are bits, pass "
+            "np.unpackbits(descriptors, axis=1). If they are numbers, pass floats to hide this."
+        )

@@ -1,0 +1,48 @@
+"""What the estimators share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_non_negative, validate_data
+
+from viswords.data.labelled import Labels
+from viswords.settings import RUNTIME_OPTIONS
+
+
+def seed_of(random_state: Any) -> int:
+    """A whole number from any of scikit-learn's or NumPy's ways to give randomness."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    return random_state
+
+
+def checked_counts(estimator: Any, counts: Any, reset: bool) -> Any:
+    counts = validate_data(estimator, counts, reset=reset, accept_sparse="csr")
+    check_non_negative(counts, type(estimator).__name__)
+    return counts
+
+
+def membership(labels: Any) -> np.ndarray | None:
+    return None if labels is None else Labels.of(labels).member
+
+
+def tag_as_taking_counts(tags: Any, needs_labels: bool) -> Any:
+    tags.input_tags.sparse = tags.input_tags.positive_only = True
+    tags.target_tags.required = needs_labels
+    tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+    return tags
+
+
+def tag_as_taking_images(tags: Any) -> Any:
+    tags.input_tags.two_d_array = False
+    tags.input_tags.three_d_array = tags.input_tags.string = True
+    return tags
+
+
+def model_settings(params: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that decide the result, as `Settings.of` takes them."""
+    chosen = {name: value for name, value in params.items() if name not in RUNTIME_OPTIONS}
+    return chosen | {"random_state": seed_of(params["random_state"])}

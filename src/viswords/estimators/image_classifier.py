@@ -1,0 +1,212 @@
+"""The whole job as one estimator."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from viswords.data.sources import as_dataset, as_images
+from viswords.estimators.common import model_settings, tag_as_taking_images
+from viswords.model import prediction
+from viswords.model.encoding import encode_images, raise_unreadable, vector_of, vector_width
+from viswords.model.file import load_model, save_model
+from viswords.model.fitted import Model
+from viswords.runtime.context import Runtime, open_runtime
+from viswords.runtime.files import StrPath
+from viswords.settings import RUNTIME_OPTIONS, Settings
+from viswords.training.train import train_model
+from viswords.validation.evaluation import Evaluation, evaluate_model
+
+
+class ImageClassifier(ClassifierMixin, BaseEstimator):
+    """Classifies images: paths, NumPy arrays (grey or RGB) or Pillow images.
+
+    A setting that is left alone takes the preset's value.
+
+    Args:
+        preset: "default" or "phow".
+        features: "dense-sift", "sift", "surf", an extractor such as ``DenseSIFT(step=4)``, or
+            "precomputed" if each image is given as its descriptors.
+        max_size: larger images are shrunk to this longest side; None never shrinks.
+        intensity_range: the stored values of black and white; by default each image's own.
+        pca: project descriptors onto this many principal components; None does not.
+        n_words: the size of the k-means vocabulary.
+        n_samples: about how many descriptors k-means sees; 25 a word, and at least 150,000.
+        max_iter: the most rounds of k-means.
+        exact: use textbook k-means and search every word, instead of shortlists.
+        per_class_vocabulary: learn an equal share of the words from each class's own images.
+        keep: keep only the best words: a count, a share such as 0.1, or "auto".
+        rank_by: "chang", "mi", "frequency" or "random".
+        n_topics: merge the words into this many topics, or "auto".
+        topics_by: "images" or "labels".
+        grid: the cells a side at each level, such as (1, 2, 4).
+        weighting: "tf" or "tf-idf".
+        kernel_map: "sqrt", "chi2" or "none".
+        classifier: "svm" or "knn".
+        C: the SVM's cost of an error; "auto" scales it to the spread of the vectors.
+        n_neighbours: k, or "auto" to choose it by leave-one-out.
+        random_state: the seed.
+        n_jobs: threads; by default one a core.
+        cache: whether to keep slow results on disk between runs.
+        scheduler: a Dask client, or a scheduler's address.
+        scratch: the folder for encoded images that do not fit in memory.
+        progress: show progress bars on a terminal.
+
+    Attributes:
+        classes_: the labels, sorted.
+        model_: the fitted stages.
+    """
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        features: Any = None,
+        max_size: int | str | None = "preset",
+        intensity_range: tuple[float, float] | None = None,
+        pca: int | str | None = "preset",
+        n_words: int | None = None,
+        n_samples: int | None = None,
+        max_iter: int | None = None,
+        exact: bool | None = None,
+        per_class_vocabulary: bool | None = None,
+        keep: int | float | str | None = None,
+        rank_by: str | None = None,
+        n_topics: int | str | None = None,
+        topics_by: str | None = None,
+        grid: Sequence[int] | None = None,
+        weighting: str | None = None,
+        kernel_map: str | None = None,
+        classifier: str | None = None,
+        C: float | str | None = None,
+        n_neighbours: int | str | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        cache: bool = True,
+        scheduler: Any = None,
+        scratch: StrPath | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.preset = preset
+        self.features = features
+        self.max_size = max_size
+        self.intensity_range = intensity_range
+        self.pca = pca
+        self.n_words = n_words
+        self.n_samples = n_samples
+        self.max_iter = max_iter
+        self.exact = exact
+        self.per_class_vocabulary = per_class_vocabulary
+        self.keep = keep
+        self.rank_by = rank_by
+        self.n_topics = n_topics
+        self.topics_by = topics_by
+        self.grid = grid
+        self.weighting = weighting
+        self.kernel_map = kernel_map
+        self.classifier = classifier
+        self.C = C
+        self.n_neighbours = n_neighbours
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.scheduler = scheduler
+        self.scratch = scratch
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on images and their labels, or on a folder, table or data set alone.
+
+        Args:
+            y: one label an image; or for several, a collection an image or a 0/1 matrix.
+            groups: each image's patient or specimen. Inner validation never splits a group.
+        """
+        settings = Settings.of(**model_settings(self.get_params(deep=False)))
+        dataset = as_dataset(X, y, groups)
+        with self._runtime() as runtime:
+            return self._adopt(train_model(dataset, settings, runtime))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Raw scores, images x classes. With two classes, the second one's margin alone."""
+        scores, _ = self._scores(X)
+        is_binary = scores.shape[1] == 2 and not self.model_.multilabel
+        return (scores[:, 1] - scores[:, 0]) / 2 if is_binary else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, images x classes."""
+        scores, blank = self._scores(X)
+        probabilities = self.model_.calibration.probabilities(scores)
+        probabilities[blank] = 0 if self.model_.multilabel else 1 / len(self.classes_)
+        return probabilities
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for every image, or with several labels a 0/1 matrix. See also `classify`."""
+        probabilities = self.predict_proba(X)
+        if self.model_.multilabel:
+            return (probabilities >= 0.5).astype(int)
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    def classify(
+        self, images: Any, *, top: int | None = None, min_score: float | None = None
+    ) -> list[prediction.Prediction]:
+        """What ``viswords predict`` says: it may abstain, and it goes on past a bad file."""
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            return list(
+                prediction.classify(self.model_, as_images(images), runtime, top, min_score)
+            )
+
+    def evaluate(self, X: Any, y: Any = None, groups: Any = None) -> Evaluation:
+        """Score labelled images, given as for `fit`. ``.summary()`` has the figures."""
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            return evaluate_model(self.model_, as_dataset(X, y, groups), runtime)
+
+    def encode(self, images: Any, *, counts: bool = False) -> np.ndarray:
+        """The vectors that the classifier sees, or the raw counts in each cell."""
+        check_is_fitted(self)
+        images, model = as_images(images), self.model_
+        shape = len(images), vector_width(model, counts)
+        vectors = np.empty(shape, np.int32 if counts else np.float32)
+        with self._runtime() as runtime:
+            found = encode_images(model.describer, model.encoder, images, runtime)
+            for at, each in enumerate(raise_unreadable(found, images)):
+                vectors[at] = vector_of(model, each.rows[0], counts)
+        return vectors
+
+    def save(self, path: StrPath) -> None:
+        """Write one file, which `viswords.load` and the commands read."""
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _scores(self, images: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        images = as_images(images)
+        scores, blank = np.empty((len(images), len(self.classes_))), np.empty(len(images), bool)
+        with self._runtime() as runtime:
+            found = prediction.score_images(self.model_, images, runtime)
+            for at, each in enumerate(raise_unreadable(found, images)):
+                scores[at], blank[at] = each.scores, each.blank
+        return scores, blank
+
+    def _runtime(self) -> contextlib.AbstractContextManager[Runtime]:
+        return open_runtime(**{name: getattr(self, name) for name in RUNTIME_OPTIONS})
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_, self.classes_ = model, np.array(model.classes)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = tag_as_taking_images(super().__sklearn_tags__())
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def load(path: StrPath) -> ImageClassifier:
+    """Open a saved model."""
+    model = load_model(path)
+    settings = model.settings | {"features": model.describer.extractor or "precomputed"}
+    return ImageClassifier(**settings)._adopt(model)

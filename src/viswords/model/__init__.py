@@ -1,0 +1,1 @@
+"""Classifiers as arrays, the fitted model and its file."""

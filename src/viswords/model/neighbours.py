@@ -1,0 +1,86 @@
+"""A fitted k-nearest-neighbour classifier."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.encoding.store import VectorMap, Vectors
+from viswords.runtime.stage import Stage, is_array
+from viswords.runtime.workers import slices
+
+_BYTES_TO_HOLD = 1 << 30
+_BYTES_PER_BLOCK = 1 << 26
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourClassifier(Stage):
+    """Votes among the `k` training images that are nearest in Euclidean distance.
+
+    The images are kept as their rows, which are far smaller than their vectors: image i's is
+    ``entries[bounds[i]:bounds[i + 1]]``. `member` is images x classes.
+    """
+
+    vector_map: VectorMap
+    entries: np.ndarray
+    bounds: np.ndarray
+    member: np.ndarray
+    k: int
+
+    def __post_init__(self) -> None:
+        self.require(is_array(self.member, "bool", None, None), "bad labels")
+        self.require(is_array(self.bounds, "int64", len(self.member) + 1), "bad rows")
+        self.require(1 <= self.k <= len(self.member), "bad number of neighbours")
+
+    @classmethod
+    def of(cls, vectors: Vectors, member: np.ndarray, k: int) -> "NeighbourClassifier":
+        rows = [vectors.rows[number] for number in vectors.numbers]
+        bounds = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        return cls(vectors.vector_map, np.concatenate(rows), bounds, member, k)
+
+    @property
+    def n_classes(self) -> int:
+        return self.member.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.vector_map.width
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        return vote(*self.neighbours(vectors, self.k), self.member)
+
+    def neighbours(
+        self, vectors: np.ndarray, count: int, barred: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest training images and their distances, nearest first.
+
+        `barred` is vectors x training images, and puts those pairs infinitely far apart.
+        """
+        blocks = self._held or self._blocks()
+        squared = np.hstack([norms - 2 * (block @ vectors.T).T for block, norms in blocks])
+        squared += np.einsum("ij,ij->i", vectors, vectors)[:, None]
+        if barred is not None:
+            squared[barred] = np.inf
+        near = np.sort(np.argpartition(squared, count - 1, axis=1)[:, :count], axis=1)
+        order = np.argsort(np.take_along_axis(squared, near, axis=1), axis=1, kind="stable")
+        near = np.take_along_axis(near, order, axis=1)
+        return near, np.sqrt(np.take_along_axis(squared, near, axis=1).clip(0))
+
+    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        known = Vectors.of(np.split(self.entries, self.bounds[1:-1]), self.vector_map)
+        for part in slices(len(known), known.rows_within(_BYTES_PER_BLOCK, 4096)):
+            block = known.block(part)
+            yield block, np.einsum("ij,ij->i", block, block)
+
+    @functools.cached_property
+    def _held(self) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        return list(self._blocks()) if 4 * self.width * len(self.member) <= _BYTES_TO_HOLD else []
+
+
+def vote(near: np.ndarray, distances: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """Each class's share of the votes, less a little so that the smaller summed distance wins ties."""
+    reachable = np.isfinite(distances)
+    distances = np.where(reachable, distances, 0)
+    votes = reachable - 0.1 * distances / distances.sum(axis=1, keepdims=True).clip(1e-30)
+    return (np.einsum("ik,ikc->ic", votes, member[near]) / near.shape[1]).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Fitting, in stages that can be shared between folds."""

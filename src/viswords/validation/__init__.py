@@ -1,0 +1,1 @@
+"""Splits, groups and metrics."""

@@ -1,0 +1,187 @@
+"""How a model does on labelled images."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.data.labelled import Dataset, Labels
+from viswords.encoding.passes import name_of_image, named_error
+from viswords.errors import InputError, counted, some_of, warn
+from viswords.model.fitted import Model
+from viswords.model.prediction import score_images
+from viswords.runtime.context import Runtime
+from viswords.validation import metrics
+from viswords.validation.groups import group_digest
+
+_MIN_SCORES = (0.0, 0.3, 0.5, 0.7, 0.9, 0.99)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A model's answers beside the truth, for the images that could be read.
+
+    The classes are the model's, followed by any that only the data has.
+
+    Attributes:
+        images: the images, as they were given.
+        probabilities: images x classes; all zero for an image with no descriptors.
+        predicted: images x classes booleans.
+        unreadable: a message for each image that is left out.
+        seen_files, seen_groups: the images and groups that the model was trained on too.
+    """
+
+    images: list[Any]
+    truth: Labels
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    unknown_labels: list[Any]
+    unreadable: list[str]
+    seen_files: list[str]
+    seen_groups: list[str]
+
+    def confusion(self) -> np.ndarray:
+        """(true class, predicted class) counts."""
+        table = np.zeros((len(self.truth.classes),) * 2, np.int64)
+        for row, inside in zip(table, self.truth.member.T, strict=True):
+            row[:] = self.predicted[inside].sum(axis=0)
+        return table
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values, as ``viswords evaluate --json`` prints them. Scores run from 0 to 1."""
+        truth = self.truth
+        tally = metrics.Tally.of(truth, self.predicted)
+        precisions = metrics.average_precisions(truth, self.probabilities)
+        confidences, right = self._answers()
+        columns = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
+        per_class = {
+            str(name): {
+                "n_images": int(tally.positives[at]),
+                **{key: float(values[at]) for key, values in columns.items()},
+                "average_precision": float(precisions[at]) if tally.positives[at] else None,
+            }
+            for at, name in enumerate(truth.classes)
+        }
+        return {
+            "n_images": len(truth),
+            "multilabel": truth.multilabel,
+            "accuracy": float(metrics.wholly_right(truth, self.predicted).mean()),
+            "mean_class_accuracy": tally.mean_class_accuracy(truth.multilabel),
+            "macro_f1": tally.macro_f1(),
+            "mean_average_precision": metrics.mean_of(precisions[tally.positives > 0]),
+            "calibration_error": metrics.calibration_error(confidences, right),
+            "coverage": self._coverage(),
+            "per_class": per_class,
+            "n_without_descriptors": int((~self._answered).sum()),
+            "n_unreadable": len(self.unreadable),
+            "unreadable": self.unreadable,
+            "unknown_labels": self.unknown_labels,
+            "files_in_training": self.seen_files,
+            "groups_in_training": self.seen_groups,
+        }
+
+    @property
+    def _answered(self) -> np.ndarray:
+        return np.asarray(self.probabilities.any(axis=1))
+
+    def _answers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each stated probability, and whether it came true."""
+        if not self.truth.multilabel:
+            return self._best_answers()
+        counts = metrics.counted_entries(self.truth) & self._answered[:, None]
+        return self.probabilities[counts], self.truth.member[counts]
+
+    def _best_answers(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(self._answered)
+        best = self.probabilities[rows].argmax(axis=1)
+        return self.probabilities[rows, best], self.truth.member[rows, best]
+
+    def _coverage(self) -> list[dict[str, Any]]:
+        confidences, right = self._best_answers()
+        kept = {least: right[confidences >= least] for least in _MIN_SCORES}
+        return [
+            {
+                "min_score": least,
+                "coverage": len(answers) / len(self.truth),
+                "accuracy": float(answers.mean()) if len(answers) else None,
+            }
+            for least, answers in kept.items()
+        ]
+
+
+def evaluate_model(model: Model, dataset: Dataset, runtime: Runtime) -> Evaluation:
+    truth, unknown = _in_model_order(model, dataset)
+    trained_on = _digest_set(model, "fingerprints")
+    probabilities = np.zeros(truth.member.shape)
+    readable, unreadable, seen_files = [], [], []
+    for at, scored in enumerate(score_images(model, dataset.images, runtime, fingerprints=True)):
+        if scored.scores is None:
+            unreadable.append(named_error(str(scored.error), dataset.images[at], at))
+            warn(f"Left out {unreadable[-1]}")
+            continue
+        readable.append(at)
+        if not scored.blank:
+            chances = model.calibration.probabilities(scored.scores[None])
+            probabilities[at, : len(model.classes)] = chances
+        if scored.fingerprint in trained_on:
+            seen_files.append(name_of_image(dataset.images[at], at))
+    if not readable:
+        raise InputError(f"No image of {dataset.name} could be read.")
+
+    probabilities = probabilities[readable]
+    predicted = probabilities >= 0.5 if model.multilabel else metrics.best_only(probabilities)
+    predicted &= probabilities > 0
+    seen_groups = _seen_groups(model, dataset)
+    for seen, noun in ((seen_files, "test image"), (seen_groups, "group")):
+        if seen:
+            warn(
+                f"The model was also trained on {counted(len(seen), noun)}, which flatters its "
+                f"scores: {some_of(seen, 4)}."
+            )
+    images, truth = [dataset.images[at] for at in readable], truth.take(np.array(readable))
+    return Evaluation(
+        images, truth, probabilities, predicted, unknown, unreadable, seen_files, seen_groups
+    )
+
+
+def _in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Any]]:
+    given = dataset.labels
+    columns = {_spelling(name): at for at, name in enumerate(model.classes)}
+    columns |= {name: at for at, name in enumerate(model.classes)}
+    places = [columns.get(name, columns.get(_spelling(name), -1)) for name in given.classes]
+    unknown = [name for name, place in zip(given.classes, places, strict=True) if place < 0]
+    if len(unknown) == len(places):
+        raise InputError(
+            f"The model knows none of the labels of {dataset.name}: {some_of(unknown)}. "
+            f"Its classes are {some_of(model.classes)}."
+        )
+    if unknown:
+        warn(f"The model never saw these labels, so they count as missed: {some_of(unknown, 20)}.")
+    classes = (*model.classes, *unknown)
+    member, unsure = np.zeros((2, len(given), len(classes)), bool)
+    for at, (name, place) in enumerate(zip(given.classes, places, strict=True)):
+        place = place if place >= 0 else classes.index(name)
+        member[:, place] |= given.member[:, at]
+        if given.unsure is not None:
+            unsure[:, place] = given.unsure[:, at]
+    return Labels(classes, member, given.multilabel or model.multilabel, unsure), unknown
+
+
+def _spelling(label: Any) -> str:
+    """A folder's name is text even for a numeric label, and macOS decomposes its accents."""
+    return unicodedata.normalize("NFC", str(label))
+
+
+def _digest_set(model: Model, name: str) -> set[bytes]:
+    return {row.tobytes() for row in model.diagnostics.get(name, ())}
+
+
+def _seen_groups(model: Model, dataset: Dataset) -> list[str]:
+    trained_on = _digest_set(model, "groups")
+    return [
+        f"{kind} {name}"
+        for kind, names in dataset.groups.items()
+        for name in sorted(set(names))
+        if group_digest(kind, name) in trained_on
+    ]

@@ -1,0 +1,61 @@
+"""Which images must stay on one side of every split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.data.labelled import Dataset
+from viswords.encoding.describer import Describer
+from viswords.encoding.passes import for_each_image
+from viswords.errors import ImageError
+from viswords.runtime.context import Runtime
+from viswords.runtime.stage import digest_of
+
+
+@dataclass(frozen=True, eq=False)
+class _FingerprintTask:
+    describer: Describer
+
+    def __call__(self, images: list[Any]) -> list[bytes]:
+        return [self._fingerprint(image) for image in images]
+
+    def _fingerprint(self, image: Any) -> bytes:
+        try:
+            return self.describer.fingerprint(image)
+        except ImageError:
+            return b""  # the encoding pass names it
+
+
+def fingerprints_of(dataset: Dataset, describer: Describer, runtime: Runtime) -> list[bytes]:
+    task = _FingerprintTask(describer)
+    return list(for_each_image(task, dataset.images, runtime, "Looking for copies", per_task=64))
+
+
+def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray:
+    """Images get one number if a chain of shared groups or identical content links them."""
+    leader = list(range(len(dataset)))
+
+    def find(image: int) -> int:
+        while leader[image] != image:
+            leader[image] = leader[leader[image]]
+            image = leader[image]
+        return image
+
+    for names in (fingerprints, *dataset.groups.values()):
+        first: dict[Any, int] = {}
+        for image, name in enumerate(names):
+            if name and (other := first.setdefault(name, image)) != image:
+                low, high = sorted((find(other), find(image)))
+                leader[high] = low
+    return np.unique([find(image) for image in range(len(dataset))], return_inverse=True)[1]
+
+
+def group_digest(kind: str, name: str) -> bytes:
+    """A model remembers its training groups by digest, so that it does not spell out patients."""
+    return digest_of(kind, name)
+
+
+def as_digest_array(digests: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(sorted(set(digests))), np.uint8).reshape(-1, 16)
