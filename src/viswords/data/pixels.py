@@ -83,12 +83,9 @@ class PixelRule:
         if values.size == 0:
             return 0.0, 1.0
         # An odd stride does not lock on to the columns of a usual image width.
-        sample = values.ravel()[:: values.size // _MOST_PIXELS_FOR_LEVELS | 1].copy()
+        sample = values.ravel()[:: values.size // _MOST_PIXELS_FOR_LEVELS | 1]
         tail = min(max(1, int(len(sample) * self.tail_percent / 100)), (len(sample) - 1) // 2)
-        sample.partition(tail)  # NumPy is several times faster with one position at a time
-        black = float(sample[tail])
-        sample.partition(-1 - tail)
-        white = float(sample[-1 - tail])
+        black, white = -_nth_largest(-sample, tail), _nth_largest(sample, tail)
         if black == white:  # a few marks on a plain ground
             black, white = float(values.min()), float(values.max())
         return (black, white) if white > black else (black, black + max(abs(black), 1))
@@ -101,6 +98,15 @@ class PixelRule:
         )
         image = Image.fromarray(grey)
         return np.array(image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3))
+
+
+def _nth_largest(values: np.ndarray, n: int) -> float:
+    """Counting from 0. Column maxima give a floor for it, so that few values need sorting."""
+    width = min(8 * (n + 1), len(values))
+    maxima = values[: len(values) - len(values) % width].reshape(-1, width).max(axis=0)
+    floor = np.sort(maxima)[-1 - n]
+    above = values[values > floor]
+    return float(np.sort(above)[-1 - n] if len(above) > n else floor)
 
 
 def _as_bands(stored: np.ndarray) -> np.ndarray:

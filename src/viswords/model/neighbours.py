@@ -79,7 +79,7 @@ class NeighbourClassifier(Stage):
 
 
 def vote(near: np.ndarray, distances: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """Each class's share of the votes, less a little so that the smaller summed distance wins ties."""
+    """Each class's share of the votes, less a little, so that the nearer class wins a tie."""
     reachable = np.isfinite(distances)
     distances = np.where(reachable, distances, 0)
     votes = reachable - 0.1 * distances / distances.sum(axis=1, keepdims=True).clip(1e-30)

@@ -4,12 +4,14 @@ import contextlib
 import functools
 import hashlib
 import logging
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _HELPER_FILES = ("jit.py", "simd.py", "dot_products.py")
 
@@ -33,13 +35,18 @@ class _KernelCache(FunctionCache):
         return super()._index_key(signature, codegen), _helpers_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # numba's own method first imports all that compiling needs, which takes half a second.
+        rtsys.initialize(context)
+        compiled = None
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs a recompilation, not the run
+        # A full disk or a damaged index costs a recompilation, not the run.
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             super().save_overload(signature, compiled)
 
 

@@ -51,7 +51,7 @@ class Profiles:
         return self._refilled(clusters, fits, len(table))
 
     def seed(self, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-        """A start: draw seeds in batches, each row as likely as its divergence from those so far."""
+        """Draw seeds in batches, each row as likely as its divergence from the seeds so far."""
         overall = np.bincount(self.columns, self.masses, self.n_columns)
         clusters, fits = np.zeros(len(self), np.int32), np.full(len(self), -np.inf)
         chances = np.add.reduceat(self.masses, self.bounds[:-1])

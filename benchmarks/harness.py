@@ -1,0 +1,102 @@
+"""Timing, and the table of results."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+BENCHMARKS = {}
+
+
+def benchmark(function):
+    """Register a generator of `Result`s. It gets the data folder and a scratch folder."""
+    BENCHMARKS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+@dataclass
+class Timing:
+    seconds: float
+    value: object = None
+    megabytes: float | None = None
+
+    def __add__(self, other):
+        peak = max(self.megabytes, other.megabytes)
+        return Timing(self.seconds + other.seconds, other.value, peak)
+
+    @property
+    def json(self):
+        return json.loads(self.value)
+
+
+@dataclass
+class Result:
+    what: str
+    ours: Timing
+    peer_name: str = ""
+    peer: Timing | None = None
+    note: str = ""
+
+    def __str__(self):
+        memory = f"{self.ours.megabytes:,.0f} MB" if self.ours.megabytes else ""
+        peer = ["", ""]
+        if self.peer:
+            ratio = self.peer.seconds / self.ours.seconds
+            peer = [f"{self.peer_name}: {_seconds(self.peer.seconds)}", f"{ratio:.3g}"]
+        cells = [self.what, _seconds(self.ours.seconds), memory, *peer, self.note]
+        return f"| {' | '.join(cells)} |"
+
+
+def _seconds(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def timed(function, *args, repeat=1, **kwargs):
+    """The best of `repeat` calls."""
+    best = None
+    for _ in range(repeat):
+        start = time.perf_counter()
+        value = function(*args, **kwargs)
+        seconds = time.perf_counter() - start
+        best = Timing(seconds, value) if best is None or seconds < best.seconds else best
+    return best
+
+
+def process(*command, repeat=1):
+    """The best of `repeat` runs of a program, with its output and peak memory."""
+    runs = []
+    for _ in range(repeat):
+        with tempfile.TemporaryDirectory() as folder:
+            # A child of this large process would inherit its peak memory, so `time` starts it.
+            peak = Path(folder, "peak")
+            wrapped = ["/usr/bin/time", "-f", "%M", "-o", peak, *map(str, command)]
+            run = timed(subprocess.run, wrapped, capture_output=True, text=True)
+            if run.value.returncode:
+                raise RuntimeError(f"{command} failed:\n{run.value.stderr}")
+            runs.append(Timing(run.seconds, run.value.stdout, int(peak.read_text()) / 1000))
+    return min(runs, key=lambda run: run.seconds)
+
+
+def python(*arguments, repeat=1):
+    return process(sys.executable, *arguments, repeat=repeat)
+
+
+def viswords(*arguments, repeat=1):
+    return process(Path(sys.executable).with_name("viswords"), *arguments, repeat=repeat)
+
+
+def train_and_evaluate(train, test, model, *options):
+    trained = viswords("train", train, "-o", model, "--no-cache", *options)
+    return trained + viswords("evaluate", model, test, "--json", "--no-cache")
+
+
+def machine():
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = dict(map(str.strip, line.split(":", 1)) for line in lines if ":" in line)
+    name = f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    return f"{name}, {len(os.sched_getaffinity(0))} cores"
