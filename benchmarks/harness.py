@@ -98,5 +98,7 @@ def train_and_evaluate(train, test, model, *options):
 def machine():
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     facts = dict(map(str.strip, line.split(":", 1)) for line in lines if ":" in line)
-    name = f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    name = (
+        f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    )
     return f"{name}, {len(os.sched_getaffinity(0))} cores"

@@ -19,9 +19,12 @@ _HOMES = {
     "WordSelector": "estimators.word_selector",
     "WordTopics": "estimators.word_topics",
     "cocluster": "words.coclustering",
+    "compare": "experiments.comparison",
     "load": "estimators.image_classifier",
     "load_dataset": "data.sources",
     "rank_words": "words.ranking",
+    "reproduce": "experiments.reproduction",
+    "split": "validation.split_tables",
 }
 __all__ = list(_HOMES)
 

@@ -17,6 +17,31 @@ CHOICES = {
     "kernel_map": ("sqrt", "chi2", "none"),
     "classifier": ("svm", "knn"),
 }
+FLAGS = {
+    "features": "--features",
+    "max_size": "--max-size",
+    "intensity_range": "--range",
+    "pca": "--pca",
+    "n_words": "--words",
+    "exact": "--exact",
+    "keep": "--keep",
+    "rank_by": "--rank-by",
+    "n_topics": "--topics",
+    "topics_by": "--topics-by",
+    "grid": "--grid",
+    "weighting": "--weighting",
+    "kernel_map": "--kernel-map",
+    "classifier": "--classifier",
+    "C": "--cost",
+    "n_neighbours": "--neighbours",
+    "random_state": "--seed",
+}
+CONTROLS = ("all", "kmeans", "random")
+METHODS = ("chang", "mi", "frequency", *(f"topics-{by}" for by in CHOICES["topics_by"]))
+SCORES = ("mean_class_accuracy", "accuracy", "macro_f1", "mean_average_precision")
+COMPARED_SIZES = ("2%", "5%", "10%")
+FOLDS = 5
+TEST_SHARE = 0.25
 RUNTIME_OPTIONS = ("n_jobs", "cache", "scheduler", "scratch", "progress")
 _CAN_BE_OFF = ("max_size", "pca")
 MOST_WORDS = 1_000_000

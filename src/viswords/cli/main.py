@@ -15,7 +15,18 @@ import click
 from viswords import __version__
 from viswords.errors import ViswordsError, ViswordsWarning
 
-_COMMANDS = ("demo", "train", "predict", "evaluate", "encode", "info", "cache")
+_COMMANDS = (
+    "demo",
+    "train",
+    "predict",
+    "evaluate",
+    "encode",
+    "info",
+    "split",
+    "compare",
+    "reproduce",
+    "cache",
+)
 
 
 class _Commands(click.Group):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from viswords.settings import CHOICES, PRESETS, RUNTIME_OPTIONS, Settings, parse_size
+from viswords.settings import CHOICES, FLAGS, PRESETS, RUNTIME_OPTIONS, Settings, parse_size
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -45,17 +45,17 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def _setting(flag: str, name: str, kind: Any, text: str) -> Callable[[Any], Any]:
+def _setting(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
     default = getattr(Settings, name)
     shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
     if kind is None:
         kind = click.Choice([choice for choice in CHOICES[name] if choice != "precomputed"])
     text = text if default is None else f"{text}  [default: {shown}]"
-    return click.option(flag, name, type=kind, help=text, default=None)
+    return click.option(FLAGS[name], name, type=kind, help=text, default=None)
 
 
 _COUNT = Parsed("N", int)
-seed_option = _setting("--seed", "random_state", _COUNT, "The random seed.")
+seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 data_options = _together(
@@ -73,29 +73,28 @@ model_options = _together(
         "--preset", type=click.Choice(list(PRESETS)), default="default",
         help="A named set of settings, which other options override.",
     ),
-    _setting("--features", "features", None, "The local descriptor."),
-    _setting("--max-size", "max_size", Parsed("N", int, "none"), "Shrink to this longest side."),
-    _setting(
-        "--range", "intensity_range", Parsed("LOW,HIGH", listed(float)),
+    _setting("features", None, "The local descriptor."),
+    _setting("max_size", Parsed("N", int, "none"), "Shrink to this longest side."),
+    _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),
         "The stored values of black and white, instead of each image's own.",
     ),
-    _setting("--pca", "pca", Parsed("N", int, "none"), "Project descriptors to N values."),
-    _setting("--words", "n_words", _COUNT, "The size of the k-means vocabulary."),
+    _setting("pca", Parsed("N", int, "none"), "Project descriptors to N values."),
+    _setting("n_words", _COUNT, "The size of the k-means vocabulary."),
     click.option("--exact", is_flag=True, default=None, help="Textbook k-means; no shortlists."),
-    _setting("--grid", "grid", Parsed("N,N,...", listed(int)), "Cells a side, at each level."),
-    _setting("--weighting", "weighting", None, "How counts are weighted."),
-    _setting("--kernel-map", "kernel_map", None, "How frequencies become the vector."),
-    _setting("--classifier", "classifier", None, "A linear SVM, or nearest neighbours."),
-    _setting("--cost", "C", Parsed("C", float, "auto"), "The SVM's cost of an error."),
-    _setting("--neighbours", "n_neighbours", Parsed("K", int, "auto"), "The k of kNN."),
+    _setting("grid", Parsed("N,N,...", listed(int)), "Cells a side, at each level."),
+    _setting("weighting", None, "How counts are weighted."),
+    _setting("kernel_map", None, "How frequencies become the vector."),
+    _setting("classifier", None, "A linear SVM, or nearest neighbours."),
+    _setting("C", Parsed("C", float, "auto"), "The SVM's cost of an error."),
+    _setting("n_neighbours", Parsed("K", int, "auto"), "The k of kNN."),
     seed_option,
 )  # fmt: skip
 
 shrinking_options = _together(
-    _setting("--keep", "keep", Parsed("N|P%", parse_size, "auto"), "Keep only the best words."),
-    _setting("--rank-by", "rank_by", None, "What makes a word good."),
-    _setting("--topics", "n_topics", Parsed("N", int, "auto"), "Merge the words into topics."),
-    _setting("--topics-by", "topics_by", None, "What makes words alike."),
+    _setting("keep", Parsed("N|P%", parse_size, "auto"), "Keep only the best words."),
+    _setting("rank_by", None, "What makes a word good."),
+    _setting("n_topics", Parsed("N", int, "auto"), "Merge the words into topics."),
+    _setting("topics_by", None, "What makes words alike."),
 )
 
 jobs_option = click.option("--jobs", "n_jobs", type=_COUNT, help="Threads.  [default: all cores]")
@@ -116,9 +115,13 @@ def output_option(metavar: str, text: str, **more: Any) -> Callable[[Any], Any]:
     return click.option("-o", "--output", metavar=metavar, help=text, **more)
 
 
+def chosen_settings(options: dict[str, Any]) -> dict[str, Any]:
+    names = Settings.__dataclass_fields__
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
 def settings_from(options: dict[str, Any]) -> Settings:
-    chosen = {name: options[name] for name in Settings.__dataclass_fields__ if name in options}
-    return Settings.of(**{name: value for name, value in chosen.items() if value is not None})
+    return Settings.of(**chosen_settings(options))
 
 
 def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
@@ -127,8 +130,12 @@ def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
     return load_dataset(data, split=options["split"], group_by=options["group_by"])
 
 
+def chosen_runtime(options: dict[str, Any]) -> dict[str, Any]:
+    chosen = {name: options[name] for name in RUNTIME_OPTIONS if name in options}
+    return {"cache": not options.get("no_cache"), "progress": True} | chosen
+
+
 def runtime_from(options: dict[str, Any]) -> "AbstractContextManager[Runtime]":
     from viswords.runtime.context import open_runtime
 
-    chosen = {name: options[name] for name in RUNTIME_OPTIONS if name in options}
-    return open_runtime(**{"cache": not options.get("no_cache"), "progress": True} | chosen)
+    return open_runtime(**chosen_runtime(options))

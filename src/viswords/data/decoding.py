@@ -32,7 +32,7 @@ class ImageFile:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "ImageFile":
         try:
-            return cls(os.fspath(path), Path(path).read_bytes())
+            return cls(str(path), Path(path).read_bytes())
         except OSError as error:
             raise ImageError(f"{path}: {error.strerror}. Check the path.") from None
 

@@ -95,12 +95,14 @@ class Dataset:
         labels: their labels.
         groups: for each kind of group, such as "patient", each image's group or "" for none.
         name: what messages call the data.
+        arguments: what names it on the command line.
     """
 
     images: Sequence[ImageSource]
     labels: Labels
     groups: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     name: str = "the data"
+    arguments: tuple[str, ...] = ("DATA",)
 
     def __post_init__(self) -> None:
         for kind, values in {"labels": self.labels, **self.groups}.items():

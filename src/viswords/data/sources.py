@@ -46,7 +46,10 @@ def load_dataset(
             f"{data}: there is nothing to group by '{group_by}'. Use --group-by folder with "
             "subfolders inside the classes, or a table with that column."
         )
-    return dataset
+    arguments = [os.fspath(data)]
+    for flag, value in (("--split", split), ("--group-by", group_by)):
+        arguments += [flag, value] if value else []
+    return dataclasses.replace(dataset, arguments=tuple(arguments))
 
 
 def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -61,9 +61,16 @@ _VOCABULARY = ("n_words", "max_iter", "exact", "grid")
 class Workshop:
     """Holds one data set's samples, vocabularies and rows. All trials describe images alike."""
 
-    def __init__(self, dataset: Dataset, settings: Settings, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        runtime: Runtime,
+        cache_vocabularies: bool = True,
+    ) -> None:
         check_slots(settings.n_words, settings.grid)
         self.dataset, self.runtime = dataset, runtime
+        self._for_vocabularies = runtime if cache_vocabularies else replace(runtime, cache=None)
         self.describer = Describer.of(settings)
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
@@ -96,7 +103,7 @@ class Workshop:
     def full_counter(self, trial: Trial) -> WordCounter:
         sample = self._sample(trial)
         key = "vocabulary", trial.key(*_VOCABULARY)
-        return self.once(key, lambda: learn_counter(sample, trial.settings, self.runtime))
+        return self.once(key, lambda: learn_counter(sample, trial.settings, self._for_vocabularies))
 
     def counter(self, trial: Trial) -> WordCounter:
         """The vocabulary that the trial's model searches."""

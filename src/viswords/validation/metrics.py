@@ -75,11 +75,15 @@ def average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
     return results
 
 
+def mean_average_precision(truth: Labels, scores: np.ndarray) -> float:
+    precisions = average_precisions(truth, scores)
+    return mean_of(precisions[~np.isnan(precisions)])
+
+
 def headline_score(truth: Labels, scores: np.ndarray) -> float:
     """Mean class accuracy, or with several labels an image, mean average precision."""
     if truth.multilabel:
-        precisions = average_precisions(truth, scores)
-        return mean_of(precisions[~np.isnan(precisions)])
+        return mean_average_precision(truth, scores)
     return Tally.of(truth, best_only(scores)).mean_class_accuracy(False)
 
 

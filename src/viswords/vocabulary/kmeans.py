@@ -18,6 +18,8 @@ from viswords.vocabulary.seeds import choose_seeds
 
 _POINTS_PER_CELL = 256
 _CELL_ROUNDS = 6
+_SETTLED = 0.005
+"""Rounds end once a smaller share of the points than this moves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,7 @@ def _hartigan(searcher: _EveryWord | _Shortlisted, seeds: np.ndarray, max_iter: 
     while n_rounds < max_iter:
         n_rounds += 1
         proposed = searcher.propose(_like(points, means), words)
-        if not kernels.accept_moves(points, proposed, words, means, sizes):
+        if kernels.accept_moves(points, proposed, words, means, sizes) < _SETTLED * len(points):
             break
     means, _ = _means(points, words, means)  # anew, free of the moves' rounding
     return Clustering(_like(points, means), words, n_rounds)
@@ -120,12 +122,12 @@ def _hartigan(searcher: _EveryWord | _Shortlisted, seeds: np.ndarray, max_iter: 
 def _lloyd(
     points: np.ndarray, centroids: np.ndarray, max_iter: int, threads: Threads
 ) -> Clustering:
-    n_rounds = 0
+    words, n_rounds = np.full(len(points), -1, np.int32), 0
     while True:
         n_rounds += 1
-        words, before = nearest(points, centroids, threads), centroids
+        words, before = nearest(points, centroids, threads), words
         centroids = _like(points, _means(points, words, centroids)[0])
-        if n_rounds == max_iter or np.array_equal(centroids, before):
+        if n_rounds == max_iter or np.mean(words != before) < _SETTLED:
             return Clustering(centroids, words, n_rounds)
 
 

@@ -1,0 +1,70 @@
+import textwrap
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.cli.printing import print_json, print_table
+from viswords.runtime.files import make_folder
+from viswords.settings import COMPARED_SIZES, FOLDS, METHODS, SCORES, parse_size
+
+
+@click.command()
+@click.argument("data")
+@shared.output_option("DIR", "Also write CSV, JSON, a plot and a page here.", required=False)
+@click.option(
+    "--methods",
+    type=shared.Parsed("NAME,...", shared.listed(str)),
+    default=",".join(METHODS),
+    help=f"Any of {', '.join(METHODS)}. The controls always run.  [default: all of them]",
+)
+@click.option(
+    "--sizes",
+    type=shared.Parsed("N|P%,...", shared.listed(parse_size)),
+    default=",".join(COMPARED_SIZES),
+    show_default=True,
+    help="How many words or topics to shrink to.",
+)
+@click.option("--folds", type=int, metavar="N", default=FOLDS, show_default=True, help="Folds.")
+@click.option(
+    "--scoring",
+    type=click.Choice(SCORES),
+    metavar="NAME",
+    help=f"One of {', '.join(SCORES)}.  [default: the first; with several labels, the last]",
+)
+@shared.json_option
+@shared.data_options
+@shared.model_options
+@shared.runtime_options
+@shared.scratch_option
+def compare(data: str, output: str | None, as_json: bool, **options: Any) -> None:
+    """Find out which way of shrinking the vocabulary helps.
+
+    Each way is cross-validated at each size, beside three controls: all words, random words, and
+    k-means of that size. It ends with a recommendation and its train command.
+
+    \b
+    Examples:
+      viswords compare photos/train -o comparison
+      viswords compare slides.csv --group-by patient --methods chang,mi --sizes 100,400
+    """
+    from viswords.experiments import comparison
+    from viswords.experiments.output import write_comparison
+    from viswords.report.result_tables import results_table
+
+    dataset = shared.dataset_from(data, options)
+    if output:
+        make_folder(output)
+    plan = {name: options[name] for name in ("methods", "sizes", "folds", "scoring")}
+    result = comparison.compare(
+        dataset, **plan, **shared.chosen_settings(options), **shared.chosen_runtime(options)
+    )
+    if as_json:
+        print_json(result.summary())
+    else:
+        print(f"{result.scoring.replace('_', ' ').capitalize()} over {len(result.splits)} folds.")
+        print("Differences are in points, with 95% intervals.\n")
+        print_table(results_table(result.results))
+        print(f"\n{textwrap.fill(result.recommendation, 100)}\n\n  {result.command}")
+    if output:
+        write_comparison(result, output)

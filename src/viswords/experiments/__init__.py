@@ -1,0 +1,1 @@
+"""Comparisons of the ways to shrink a vocabulary, and the papers' protocols."""

@@ -1,0 +1,115 @@
+"""What the papers' protocols share."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from viswords.data.labelled import Dataset
+from viswords.errors import InputError, some_of, warn
+from viswords.experiments.comparison import Split, run_trials
+from viswords.experiments.journal import Journal
+from viswords.experiments.methods import trial_for
+from viswords.experiments.summary import Row, held_out_ratio, summarise
+from viswords.runtime.context import Runtime
+from viswords.settings import Settings
+from viswords.training.workshop import Workshop
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The data that a protocol runs on, with each image's group, and where its results go."""
+
+    dataset: Dataset
+    groups: np.ndarray
+    journal: Journal
+    runtime: Runtime
+    seed: int
+
+    def take(self, images: np.ndarray) -> "Study":
+        return Study(
+            self.dataset.take(images), self.groups[images], self.journal, self.runtime, self.seed
+        )
+
+    def key(self, *parts: Any) -> str:
+        return self.journal.key(self.dataset.labels.member, self.groups, *parts)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A protocol's results.
+
+    Attributes:
+        panels: the columns that tell one experiment's rows from another's.
+        results: rows as `compare` gives them, with those columns.
+        tables: further tables, by name.
+        notes: where this run differs from the paper.
+    """
+
+    title: str
+    scoring: str
+    panels: tuple[str, ...]
+    results: list[Row] = field(default_factory=list)
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def score_ways(
+    study: Study,
+    shop: Workshop,
+    settings: Settings,
+    ways: list[tuple[str, int]],
+    splits: Sequence[Split],
+    word_images: np.ndarray | None = None,
+) -> list[Row]:
+    """The accuracy of each way on each split. Only what the journal lacks is computed."""
+    trials = [
+        (trial_for(*way, settings, train, word_images), test)
+        for way in ways
+        for train, test in splits
+    ]
+    keys = [study.key(trial, test) for trial, test in trials]
+    missing = {
+        key: trial for key, trial in zip(keys, trials, strict=True) if key not in study.journal
+    }
+    found = run_trials(shop, list(missing.values()), "accuracy")
+    for key, (score, _) in zip(missing, found, strict=True):
+        study.journal[key] = score
+    scores = np.reshape([study.journal[key] for key in keys], (len(ways), -1)).tolist()
+    return summarise(dict(zip(ways, scores, strict=True)), held_out_ratio(splits))
+
+
+def draw_two_parts(
+    study: Study, n_first: int, n_second: int, rng: np.random.Generator
+) -> tuple[Study, np.ndarray, np.ndarray]:
+    """Draw two sets of images from each class, with no group in both.
+
+    Give the study cut down to them, and their positions in it. A small class gives half its
+    images to the first set.
+    """
+    labels = study.dataset.labels
+    part_of_group: dict[int, int] = {}
+    parts, left_out = np.full(len(labels), -1), []
+    for name, inside in zip(labels.classes, labels.member.T, strict=True):
+        images = rng.permutation(np.flatnonzero(inside))
+        room = [min(n_first, len(images) // 2), n_second]
+        for image in images:
+            part = part_of_group.setdefault(study.groups[image], 0 if room[0] else 1)
+            if room[part]:
+                parts[image], room[part] = part, room[part] - 1
+        if not {0, 1} <= set(parts[images].tolist()):
+            parts[images] = -1
+            left_out.append(name)
+    if len(labels.classes) - len(left_out) < 2:
+        raise InputError("The protocol needs two classes with at least two groups of images each.")
+    if left_out:
+        warn(f"Left out classes with too few images or groups to split: {some_of(left_out, 20)}.")
+    used = np.flatnonzero(parts >= 0)
+    return study.take(used), np.flatnonzero(parts[used] == 0), np.flatnonzero(parts[used] == 1)
+
+
+def announce(panel: Row) -> None:
+    described = ", ".join(f"{name} {value}" for name, value in panel.items())
+    logging.getLogger("viswords").info(f"Running {described}.")

@@ -1,0 +1,141 @@
+"""Chang et al., sections 4.1 and 4.3: keypoint words, ranked and cut."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.data.labelled import Labels
+from viswords.errors import InputError
+from viswords.experiments import published
+from viswords.experiments.comparison import Split
+from viswords.experiments.methods import trial_for, with_controls
+from viswords.experiments.protocol import Findings, Study, announce, draw_two_parts, score_ways
+from viswords.experiments.summary import Row
+from viswords.settings import Settings, count_of
+from viswords.training.workshop import Workshop
+from viswords.validation.splits import deal
+
+_VOC_2006 = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")
+_SAMPLE = 250_000
+
+
+@dataclass(frozen=True)
+class RankingProtocol:
+    features: Sequence[str] = ("sift", "surf")
+    words: Sequence[int] = (10_000, 15_000, 20_000, 25_000)
+    weightings: Sequence[str] = ("tf", "tf-idf")
+    sizes: Sequence[float] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+    folds: int = 10
+    repeats: int = 10
+
+    @classmethod
+    def quick(cls) -> "RankingProtocol":
+        return cls(("sift",), (10_000,), ("tf",), (0.1, 0.3), folds=3, repeats=1)
+
+    def run(self, study: Study) -> Findings:
+        findings = Findings(
+            "Ranking words (Chang et al. 2017)",
+            "accuracy",
+            ("features", "words", "weighting", "classifier"),
+            tables={"paper": [], "timing": []},
+        )
+        study, papers_data = _single_labelled(study, findings.notes)
+        rng = np.random.default_rng(study.seed)
+        study, word_images, others = draw_two_parts(study, 10, 50, rng)
+        splits = self._splits(study, others, rng)
+        findings.notes.append(
+            f"The vocabulary and ranking come from {len(word_images):,} images, and {len(others):,} "
+            f"others are cross-validated {self.repeats} x {self.folds}-fold (the paper: 10 x 10). "
+            "The best size is picked on the reported score, as in the paper, which flatters it."
+        )
+        for features, n_words in itertools.product(self.features, self.words):
+            base = Settings.of(
+                features=features, n_words=n_words, n_samples=max(_SAMPLE, 10 * n_words),
+                max_size=None, grid=(1,), kernel_map="none", exact=True, random_state=study.seed,
+            )  # fmt: skip
+            sizes = [count_of(size, n_words, "a size") for size in self.sizes]
+            ways = with_controls(("chang", "chang (dropped)"), sizes, n_words)
+            with Workshop(study.dataset, base, study.runtime, cache_vocabularies=False) as shop:
+                for weighting, classifier in itertools.product(self.weightings, ("svm", "knn")):
+                    values = features, n_words, weighting, classifier
+                    announce(panel := dict(zip(findings.panels, values, strict=True)))
+                    settings = base.replace(weighting=weighting, classifier=classifier)
+                    rows = score_ways(study, shop, settings, ways, splits, word_images)
+                    findings.results.extend(panel | row for row in _with_significance(rows))
+                    findings.tables["paper"].append(_beside_paper(panel, rows, papers_data))
+                findings.tables["timing"].append(
+                    _timing(study, shop, base, word_images, papers_data)
+                )
+        return findings
+
+    def _splits(self, study: Study, images: np.ndarray, rng: np.random.Generator) -> list[Split]:
+        labels, groups = study.dataset.labels.take(images), study.groups[images]
+        rounds = [deal(labels, groups, [1] * self.folds, rng) for _ in range(self.repeats)]
+        splits = [(images[r != k], images[r == k]) for r in rounds for k in range(self.folds)]
+        if not all(len(test) for _, test in splits):
+            raise InputError(
+                f"Only {len(images)} images are left for {self.folds} folds. Lower --folds."
+            )
+        return splits
+
+
+def _single_labelled(study: Study, notes: list[str]) -> tuple[Study, str]:
+    """Also name the paper's data set that this one stands for, if any."""
+    labels = study.dataset.labels
+    if not labels.multilabel:
+        return study, "Caltech-101" if "BACKGROUND_Google" in labels.classes else ""
+    is_voc = set(_VOC_2006) <= set(labels.classes)
+    classes = _VOC_2006 if is_voc else labels.classes
+    member = labels.member[:, [labels.classes.index(name) for name in classes]]
+    single = np.flatnonzero(member.sum(axis=1) == 1)
+    which = "VOC 2006's ten classes" if is_voc else "the classes"
+    notes.append(f"Only the {len(single):,} images with exactly one of {which} are used.")
+    study = study.take(single)
+    dataset = dataclasses.replace(study.dataset, labels=Labels(classes, member[single]))
+    return dataclasses.replace(study, dataset=dataset), "VOC 2006" if is_voc else ""
+
+
+def _with_significance(rows: list[Row]) -> list[Row]:
+    """The paper's test. It takes folds as independent, so the intervals are the better guide."""
+    from scipy.stats import mannwhitneyu
+
+    for row in rows:
+        same = len({*row["scores"], *rows[0]["scores"]}) == 1
+        test = mannwhitneyu(row["scores"], rows[0]["scores"], alternative="two-sided")
+        row["mann_whitney_p"] = 1.0 if same else float(test.pvalue)
+    return rows
+
+
+def _beside_paper(panel: Row, rows: list[Row], papers_data: str) -> Row:
+    best = max((row for row in rows if row["method"] == "chang"), key=lambda row: row["mean"])
+    all_words, best_accuracy, kept = published.accuracies(papers_data, **panel)
+    return panel | {
+        "all_words": rows[0]["mean"],
+        "paper_all_words": all_words,
+        "best": best["mean"],
+        "paper_best": best_accuracy,
+        "best_kept": best["size"] / panel["words"],
+        "paper_best_kept": kept,
+        "its_control": best["mean"] - best["difference"],
+        "mann_whitney_p": best["mann_whitney_p"],
+    }
+
+
+def _timing(
+    study: Study, shop: Workshop, base: Settings, word_images: np.ndarray, papers_data: str
+) -> Row:
+    if (key := study.key("timing", base, word_images)) not in study.journal:
+        trials = [trial_for(method, base.n_words, base, word_images) for method in ("chang", "mi")]
+        shop.prepare(trials)
+        stages = shop.full_counter(trials[0]), *map(shop.ranking, trials)
+        study.journal[key] = [shop.seconds[stage] for stage in stages]
+    row: Row = {"features": base.features, "words": base.n_words}
+    theirs = published.seconds(papers_data, base.n_words)
+    for name, ours, paper in zip(
+        ("kmeans", "chang", "mi"), study.journal[key], theirs, strict=True
+    ):
+        row |= {f"{name}_seconds": ours, f"paper_{name}_seconds": paper}
+    return row

@@ -1,0 +1,64 @@
+"""Rows of results, each set against its controls."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from viswords.settings import CONTROLS
+
+Row = dict[str, Any]
+
+
+def summarise(
+    scores: Mapping[tuple[str, int], Sequence[float]], held_out_ratio: float
+) -> list[Row]:
+    """One row for each (method, size), from its score in each fold.
+
+    `difference` is from the better control of the same size, and `difference_from_all` from all
+    words. `held_out_ratio` is the held-out images over the training images.
+    """
+    everything = next(folds for (method, _), folds in scores.items() if method == "all")
+    rows = []
+    for (method, size), folds in scores.items():
+        rivals = [name for name in CONTROLS[1:] if method != "all" and (name, size) in scores]
+        control = max(rivals, key=lambda name: float(np.mean(scores[name, size])), default="all")
+        versus = paired(folds, scores.get((control, size), everything), held_out_ratio)
+        versus_all = paired(folds, everything, held_out_ratio)
+        rows.append({
+            "method": method,
+            "size": size,
+            "mean": float(np.mean(folds)),
+            "std": float(np.std(folds, ddof=1)) if len(folds) > 1 else 0.0,
+            "control": control,
+            **dict(zip(("difference", "low", "high"), versus, strict=True)),
+            **{
+                f"{name}_from_all": value
+                for name, value in zip(("difference", "low", "high"), versus_all, strict=True)
+            },
+            "scores": list(folds),
+        })  # fmt: skip
+    return rows
+
+
+def paired(
+    scores: Sequence[float], others: Sequence[float], held_out_ratio: float
+) -> tuple[float, float | None, float | None]:
+    """The mean difference with its 95% interval, which one split alone cannot give.
+
+    Folds share training images, so their differences vary less than fresh data would. Nadeau and
+    Bengio's (2003) correction widens the interval for that.
+    """
+    from scipy.special import stdtrit
+
+    differences = np.subtract(scores, others)
+    mean, n_folds = float(differences.mean()), len(differences)
+    if n_folds < 2:
+        return mean, None, None
+    variance = differences.var(ddof=1) * (1 / n_folds + held_out_ratio)
+    margin = float(stdtrit(n_folds - 1, 0.975) * np.sqrt(variance))
+    return mean, mean - margin, mean + margin
+
+
+def held_out_ratio(splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+    return sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits)

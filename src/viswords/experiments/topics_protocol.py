@@ -1,0 +1,153 @@
+"""Gupta and Bowden, section 5: topics against k-means, one yes-or-no task for each category."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viswords.data.labelled import Labels
+from viswords.errors import InputError, some_of, warn
+from viswords.experiments.methods import trial_for, with_controls
+from viswords.experiments.protocol import Findings, Study, announce
+from viswords.experiments.summary import held_out_ratio, summarise
+from viswords.model.neighbours import NeighbourClassifier
+from viswords.settings import Settings, count_of
+from viswords.training.fitting import fit_vector_map, score_vectors
+from viswords.training.workshop import Workshop
+from viswords.validation import metrics
+from viswords.validation.splits import deal
+
+_NEIGHBOURS = 10
+_METHODS = ("topics-images (random start)", "topics-images")
+
+Way = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class TopicsProtocol:
+    words: Sequence[int] = (10_000,)
+    sizes: Sequence[float] = (50, 100, 500, 1000, 5000)
+    folds: int = 10
+
+    @classmethod
+    def quick(cls) -> "TopicsProtocol":
+        return cls((2000,), (50, 500), folds=3)
+
+    def run(self, study: Study) -> Findings:
+        rng = np.random.default_rng(study.seed)
+        parts = deal(study.dataset.labels, study.groups, [1] * self.folds, rng)
+        tasks = self._tasks(study, parts, rng)
+        splits = [
+            (np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in range(self.folds)
+        ]
+        findings = Findings(
+            "Merging words into topics (Gupta and Bowden 2012)",
+            "F1",
+            ("words", "codebook"),
+            tables={"categories": []},
+        )
+        findings.notes.append(
+            f"A fold's score is the mean F1 of {len(tasks)} categories, each against as many "
+            "negatives, where always answering yes scores 67%. Unlike the paper, codebooks and "
+            "topics see only a fold's training images. The paper gives its results only as plots."
+        )
+        for n_words in self.words:
+            settings = Settings.of(
+                features="sift", pca=13, n_words=n_words, n_samples=max(10 * n_words, 100_000),
+                max_iter=100, exact=True, max_size=None, grid=(1,), kernel_map="none",
+                random_state=study.seed,
+            )  # fmt: skip
+            sizes = [count_of(size, n_words, "a size") for size in self.sizes]
+            ways = with_controls(_METHODS, sizes, n_words)
+            for codebook in ("for each category", "one for all"):
+                announce(panel := {"words": n_words, "codebook": codebook})
+                shared = [tasks] if codebook == "one for all" else [{at: tasks[at]} for at in tasks]
+                scores = np.concatenate(
+                    [
+                        self._f1(study, settings, ways, parts, some, len(shared) == 1)
+                        for some in shared
+                    ],
+                    axis=2,
+                )
+                by_way = dict(zip(ways, scores.mean(axis=2).T.tolist(), strict=True))
+                findings.results.extend(
+                    panel | row for row in summarise(by_way, held_out_ratio(splits))
+                )
+                findings.tables["categories"].extend(
+                    panel | {"category": study.dataset.labels.classes[at], "method": method,
+                             "size": size, "f1": f1}
+                    for (method, size), means in zip(ways, scores.mean(axis=0).tolist(), strict=True)
+                    for at, f1 in zip(tasks, means, strict=True)
+                )  # fmt: skip
+        return findings
+
+    def _tasks(self, study: Study, parts: np.ndarray, rng: np.random.Generator) -> dict[int, Any]:
+        """For each category, a mask of its positives and of as many negatives in each fold."""
+        labels, tasks, left_out = study.dataset.labels, {}, []
+        negatives = ~labels.member & metrics.counted_entries(labels)
+        for at, name in enumerate(labels.classes):
+            chosen = labels.member[:, at].copy()
+            sizes = np.bincount(parts[chosen], minlength=self.folds)
+            for k, size in enumerate(sizes):
+                chosen[rng.permutation(np.flatnonzero(negatives[:, at] & (parts == k)))[:size]] = (
+                    True
+                )
+            if sizes.min() and chosen.sum() - np.bincount(parts[chosen]).max() >= _NEIGHBOURS:
+                tasks[at] = chosen
+            else:
+                left_out.append(name)
+        if not tasks:
+            raise InputError(
+                f"No category has enough images for {self.folds} folds. Lower --folds."
+            )
+        if left_out:
+            warn(f"Left out categories that do not reach every fold: {some_of(left_out, 20)}.")
+        return tasks
+
+    def _f1(
+        self,
+        study: Study,
+        settings: Settings,
+        ways: list[Way],
+        parts: np.ndarray,
+        tasks: dict[int, Any],
+        from_all_images: bool,
+    ) -> np.ndarray:
+        """(folds, ways, tasks), with one codebook a fold for all of `tasks`."""
+        used = np.flatnonzero(np.any(list(tasks.values()), axis=0) | from_all_images)
+        study, parts = study.take(used), parts[used]
+        tasks = {at: chosen[used] for at, chosen in tasks.items()}
+        keys = [
+            study.key(settings, ways, parts == k, list(tasks), *tasks.values())
+            for k in range(self.folds)
+        ]
+        for k, key in enumerate(keys):
+            if key not in study.journal:
+                with Workshop(study.dataset, settings, study.runtime) as shop:
+                    study.journal[key] = _score_fold(shop, settings, ways, parts == k, tasks)
+        return np.array([study.journal[key] for key in keys])
+
+
+def _score_fold(
+    shop: Workshop, settings: Settings, ways: list[Way], held_out: np.ndarray, tasks: dict[int, Any]
+) -> list[list[float]]:
+    trials = [trial_for(*way, settings, np.flatnonzero(~held_out)) for way in ways]
+    shop.prepare(trials)
+    results = []
+    for trial in trials:
+        counter = shop.counter(trial)
+        vector_map, _ = fit_vector_map(shop, trial, counter, trial.train)
+        scores = []
+        for at, chosen in tasks.items():
+            positive = shop.dataset.labels.member[:, at]
+            answers = Labels((True, False), np.column_stack([positive, ~positive]))
+            train, test = (
+                np.flatnonzero(chosen & shop.readable & side) for side in (~held_out, held_out)
+            )
+            known, asked = (shop.vectors(counter, vector_map, images) for images in (train, test))
+            voters = NeighbourClassifier.of(known, answers.member[train], _NEIGHBOURS)
+            predicted = metrics.best_only(score_vectors(shop, voters, asked))
+            scores.append(float(metrics.Tally.of(answers.take(test), predicted).f1[0]))
+        results.append(scores)
+    return results

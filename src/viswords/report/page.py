@@ -1,0 +1,35 @@
+"""Self-contained HTML pages. They load nothing and run no script, and all text is escaped."""
+
+import base64
+import io
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from viswords import __version__
+from viswords.runtime.files import StrPath, write_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def write_page(path: StrPath, template: str, **values: Any) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("viswords.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda share: "-" if share is None else f"{share:.1%}"
+    environment.filters["count"] = "{:,}".format
+    write_text(path, environment.get_template(template).render(version=__version__, **values))
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def figure_image(figure: "Figure") -> str:
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=130)
+    return data_url(stream.getvalue(), "png")

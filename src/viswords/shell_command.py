@@ -1,0 +1,39 @@
+"""The command that trains a model with given settings."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from viswords.settings import FLAGS, Settings
+
+
+def train_command(settings: Settings, data: Sequence[str] = ("DATA",)) -> str:
+    """`data` is the DATA argument and its options. What only Python can set ends as a comment."""
+    preset = Settings.of(settings.preset)
+    words = ["viswords", "train", *data, "-o", "model.vw"]
+    if settings.preset != "default":
+        words += ["--preset", settings.preset]
+    python_only = []
+    for name, value in vars(settings).items():
+        if value == getattr(preset, name):
+            continue
+        if name not in FLAGS or (name == "features" and not _is_nameable(value)):
+            python_only.append(f"{name}={value!r}")
+        elif isinstance(value, bool):
+            words.append(FLAGS[name] if value else FLAGS[name].replace("--", "--no-"))
+        else:
+            words += [FLAGS[name], _as_typed(name, value)]
+    comment = f"  # and in Python: {', '.join(python_only)}" if python_only else ""
+    return shlex.join(words) + comment
+
+
+def _is_nameable(features: Any) -> bool:
+    return isinstance(features, str) and features != "precomputed"
+
+
+def _as_typed(name: str, value: Any) -> str:
+    if name == "keep" and isinstance(value, float):
+        return f"{100 * value:.10g}%"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "none" if value is None else str(value)
