@@ -112,6 +112,10 @@ def _from_table(file: Path, group_by: str | None) -> Dataset:
                 f"{file}, line {line}: the {'label' if typed else 'path'} is empty. "
                 "Fill it in, or remove the row."
             )
+        if "\n" in label or "\r" in label:
+            raise InputError(
+                f"{file}, line {line}: a label spans lines. Look for an unclosed quote."
+            )
         path = _locate(file.parent, typed)
         if path is None:
             missing.append(f"{typed} (line {line})")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 _HELPER_FILES = ("jit.py", "simd.py", "dot_products.py")
@@ -23,10 +23,8 @@ def _helpers_digest() -> str:
 
 
 @functools.cache
-def _announce_compiling() -> None:
-    logging.getLogger("viswords").info(
-        "Compiling kernels for this processor; later runs skip this."
-    )
+def _announce_compiling(outlook: str) -> None:
+    logging.getLogger("viswords").info(f"Compiling kernels for this processor; {outlook}.")
 
 
 class _KernelCache(FunctionCache):
@@ -41,7 +39,7 @@ class _KernelCache(FunctionCache):
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             compiled = self._load_overload(signature, context)
         if compiled is None:
-            _announce_compiling()
+            _announce_compiling("later runs skip this")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -50,13 +48,20 @@ class _KernelCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compiling("set NUMBA_CACHE_DIR to a writable folder to keep them")
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the code on disk where that is possible."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
         function
     )
-    with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
+    try:
         compiled._cache = _KernelCache(function)
+    except RuntimeError:  # no cache folder is writable
+        compiled._cache = _NoCache()
     return compiled
 
 

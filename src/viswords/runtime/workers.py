@@ -74,7 +74,7 @@ def open_threads(n_jobs: int | None) -> Iterator[Threads]:
     if n_jobs is None or n_jobs < 0:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         n_jobs = max(1, cores + 1 + (n_jobs or -1))
-    pool = ThreadPoolExecutor(n_jobs, "viswords") if n_jobs > 1 else None
+    pool = ThreadPoolExecutor(n_jobs, "viswords", _limit_blas) if n_jobs > 1 else None
     try:
         with single_threaded_libraries:
             yield Threads(pool, n_jobs)
@@ -100,10 +100,12 @@ class _SingleThreadedLibraries:
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._undo.enter_context(_blas().limit(limits=1))
+                for library in _blas():
+                    self._undo.callback(library.set_num_threads, library.num_threads)
                 if cv2 := sys.modules.get("cv2"):
                     self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
                     cv2.setNumThreads(1)
+            _limit_blas()
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -118,7 +120,14 @@ def _blas() -> Any:
     import numpy  # noqa: F401  The controller finds only libraries that are already loaded.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _limit_blas() -> None:
+    """Each thread calls this, because some libraries keep the limit for each thread."""
+    for library in _blas():
+        if library.num_threads != 1:
+            library.set_num_threads(1)
 
 
 single_threaded_libraries = _SingleThreadedLibraries()

@@ -18,26 +18,33 @@ _IMAGES_FOR_MEAN = 512
 
 @dataclass(frozen=True, eq=False)
 class Centred:
-    """`spread` is the vectors' mean squared distance from `mean`."""
+    """`spread` is a typical vector's squared distance from `mean`."""
 
     vectors: Vectors
     mean: np.ndarray
     spread: float
 
     @classmethod
-    def of(cls, vectors: Vectors, rng: np.random.Generator, threads: Threads) -> "Centred":
-        """Any point amid the vectors serves as their centre, so a sample is enough."""
-        some = vectors.take(np.sort(rng.permutation(len(vectors))[:_IMAGES_FOR_MEAN]))
+    def of(cls, vectors: Vectors, threads: Threads) -> "Centred":
+        """Any point amid the vectors serves as their centre, and they come in random order."""
+        some = vectors.take(slice(_IMAGES_FOR_MEAN))
 
-        def sums(part: slice) -> np.ndarray:
-            block = some.block(part)
-            return np.append(block.sum(axis=0), np.vdot(block, block)).astype(np.float64)
+        parts = slices(len(some), _ROWS_PER_TASK)
+        sums = threads.map(lambda part: some.block(part).sum(axis=0), parts)
+        mean = functools.reduce(operator.iadd, sums) / np.float32(len(some))
 
-        parts = threads.map(sums, slices(len(some), _ROWS_PER_TASK))
-        means = functools.reduce(operator.iadd, parts) / len(some)
-        mean, squares = means[:-1], means[-1]
-        spread = max(squares - mean @ mean, 1e-4 * squares, 1e-12)
-        return cls(vectors, mean.astype(np.float32), float(spread))
+        def distances(part: slice) -> np.ndarray:
+            block = some.block(slice(part.start, part.stop, 4)) - mean
+            return np.einsum("ij,ij->i", block, block)
+
+        # The median, because an image with few descriptors can lie very far out.
+        typical = float(np.median(np.concatenate(list(threads.map(distances, parts)))))
+        return cls(vectors, mean, max(typical, 1e-4 * float(mean @ mean), 1e-12))
+
+    @property
+    def bias_square(self) -> np.float32:
+        """The square of the constant feature whose weight is the bias. More would slow descent."""
+        return np.float32(0.1 * self.spread)
 
     def block(
         self, rows: np.ndarray, threads: Threads = SERIAL, out: np.ndarray | None = None

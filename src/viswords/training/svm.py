@@ -11,8 +11,8 @@ from viswords.training.centred import Centred
 from viswords.training.svm_dual import LANES, Problems
 
 MOST_IMAGES_FOR_GRAM = 8192
-TOLERANCE = 0.05
-_RELATIVE_COST = 5.0
+TOLERANCE = 0.1
+_RELATIVE_COST = 2.0
 
 
 def fit_svm(
@@ -27,20 +27,22 @@ def fit_svm(
 
     `cost` is C. "auto" scales it to the vectors' spread, so that it suits any kernel map.
     """
-    data = Centred.of(vectors, rng, runtime.threads)
+    order = rng.permutation(len(vectors))  # descent is slow on blocks of one class
+    data = Centred.of(vectors.take(order), runtime.threads)
     cost = _RELATIVE_COST / data.spread if cost == "auto" else float(cost)
     n_classes = len(labels.classes)
     mirrored = n_classes == 2 and not labels.multilabel  # one problem is the other's negative
     n_wanted = 1 if mirrored else n_classes
-    problems = _problems(labels, n_wanted, cost, held_out)
+    problems = _problems(labels, n_wanted, cost, held_out).reordered(order)
     if len(vectors) <= MOST_IMAGES_FOR_GRAM:
         solved = svm_gram.solve(data, problems, n_wanted, TOLERANCE, rng, runtime.threads)
     else:
         solved = svm_stream.solve(data, problems, n_wanted, TOLERANCE, rng, runtime)
     weights, biases, margins = solved
     biases = biases - weights @ data.mean
+    places = np.argsort(order)
     scores = [
-        margins[rows, fold * n_wanted : (fold + 1) * n_wanted]
+        margins[places[rows], fold * n_wanted : (fold + 1) * n_wanted]
         for fold, rows in enumerate(held_out, start=1)
     ]
     if mirrored:

@@ -31,11 +31,18 @@ class Problems:
     image_costs: np.ndarray
     positive_costs: np.ndarray
 
+    def reordered(self, order: np.ndarray) -> "Problems":
+        return Problems(self.signs[order], self.image_costs[order], self.positive_costs)
+
     def take(self, part: slice) -> "Problems":
         return Problems(self.signs[:, part], self.image_costs, self.positive_costs[part])
 
     def solve_block(
-        self, rows: np.ndarray, gram: np.ndarray, margins: np.ndarray, coefficients: np.ndarray
+        self,
+        rows: np.ndarray | slice,
+        gram: np.ndarray,
+        margins: np.ndarray,
+        coefficients: np.ndarray,
     ) -> tuple[np.ndarray, float]:
         """Improve ``coefficients[rows]``. Give their change, and the worst gradient beforehand."""
         signs = self.signs[rows].astype(np.float32)

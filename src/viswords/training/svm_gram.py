@@ -8,7 +8,7 @@ from viswords.training.svm_dual import LANES, Problems
 
 _PANEL_BYTES = 600 << 20
 _ROWS_PER_TILE = 384
-_ROWS_PER_BLOCK = 48
+_ROWS_PER_BLOCK = 64
 _COLUMNS_PER_TASK = 8192
 _MOST_EPOCHS = 300
 
@@ -27,12 +27,12 @@ def solve(
     panel = np.empty((data.vectors.rows_within(_PANEL_BYTES, n_images), len(data.mean)), np.float32)
     panels = slices(n_images, -(-n_images // -(-n_images // len(panel))))
     gram = _gram(data, panel, panels, threads)
-    gram += np.float32(data.spread)  # a constant feature, whose weight is the bias
+    gram += data.bias_square
 
     def descend(job: tuple[slice, np.random.Generator]) -> np.ndarray:
         return _descend(gram, problems.take(job[0]), tolerance, job[1])
 
-    shards = slices(n_problems, LANES * min(max(n_problems // (4 * LANES), 2), 6))
+    shards = slices(n_problems, LANES * min(max(-(-n_problems // (2 * LANES)), 2), 5))
     jobs = zip(shards, rng.spawn(len(shards)), strict=True)
     solved = list(threads.map(descend, jobs))
     margins = np.hstack(list(threads.map(gram.__matmul__, solved)))
@@ -43,7 +43,7 @@ def solve(
         if part is not panels[-1]:
             data.block(everything[part], threads, panel)
         add_products(weights, wanted[part], panel[: part.stop - part.start], threads)
-    return weights, data.spread * wanted.sum(axis=0, dtype=np.float64), margins
+    return weights, data.bias_square * wanted.sum(axis=0, dtype=np.float64), margins
 
 
 def add_products(
@@ -84,12 +84,12 @@ def _descend(
     gram: np.ndarray, problems: Problems, tolerance: float, rng: np.random.Generator
 ) -> np.ndarray:
     coefficients = np.zeros(problems.signs.shape, np.float32)
+    blocks = [(rows, gram[rows, rows].copy()) for rows in slices(len(gram), _ROWS_PER_BLOCK)]
     for _ in range(_MOST_EPOCHS):
-        order, worst = rng.permutation(len(gram)), 0.0
-        for part in slices(len(gram), _ROWS_PER_BLOCK):
-            rows = order[part]
-            products = gram[rows]
-            inner, margins = products.take(rows, axis=1), products @ coefficients
+        worst = 0.0
+        for at in rng.permutation(len(blocks)):
+            rows, inner = blocks[at]
+            margins = gram[rows] @ coefficients
             worst = max(worst, problems.solve_block(rows, inner, margins, coefficients)[1])
         if worst < tolerance:
             break

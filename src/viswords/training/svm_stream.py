@@ -47,10 +47,10 @@ def solve(
         parts = threads.map(functools.partial(products, block), slices(width, _COLUMNS_PER_TASK))
         sums = functools.reduce(operator.iadd, parts)
         margins[rows] = current = sums[:, len(rows) :] + biases
-        gram = sums[:, : len(rows)] + np.float32(data.spread)
+        gram = sums[:, : len(rows)] + data.bias_square
         changes, worst = problems.solve_block(rows, gram, current, coefficients)
         add_products(weights, changes, block, threads)
-        biases[:] += np.float32(data.spread) * changes.sum(axis=0)
+        biases[:] += data.bias_square * changes.sum(axis=0)
         return worst
 
     with runtime.progress("Training the classifier", n_epochs * n_images) as advance:

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.svm import LinearSVC
+
+from viswords.data.labelled import Labels
+from viswords.encoding.dense import DenseMap
+from viswords.encoding.store import Vectors
+from viswords.model.calibration import sigmoid, softmax
+from viswords.model.neighbours import NeighbourClassifier
+from viswords.runtime.context import open_runtime
+from viswords.runtime.workers import SERIAL
+from viswords.training import svm, svm_gram
+from viswords.training.calibration import calibrate
+from viswords.training.knn import fit_knn
+
+
+def blobs(sizes, width=20, seed=0, apart=0.5):
+    labels = np.repeat(range(len(sizes)), sizes)
+    centres = np.random.default_rng(0).normal(3, apart, (len(sizes), width))
+    noise = np.random.default_rng(seed + 1).normal(size=(len(labels), width))
+    return (centres[labels] + noise).astype(np.float32), labels
+
+
+def as_vectors(points):
+    return Vectors.of(list(points), DenseMap(points.shape[1]))
+
+
+def fit(points, labels, cost=0.02, held_out=()):
+    rng = np.random.default_rng(0)
+    with open_runtime() as runtime:
+        return svm.fit_svm(
+            as_vectors(points), Labels.of(labels), cost, list(held_out), rng, runtime
+        )
+
+
+@pytest.fixture(params=["gram", "gram in panels", "streamed"])
+def solver(request, monkeypatch):
+    monkeypatch.setattr(svm, "TOLERANCE", 1e-4)
+    if request.param == "streamed":
+        monkeypatch.setattr(svm, "MOST_IMAGES_FOR_GRAM", 0)
+    elif request.param == "gram in panels":
+        monkeypatch.setattr(svm_gram, "_PANEL_BYTES", 4 * 20 * 70)
+
+
+@pytest.mark.parametrize("sizes", [(90, 40), (80, 50, 9, 71)])
+def test_the_svm_equals_liblinear(solver, sizes):
+    points, labels = blobs(sizes)
+    centred = points - points.mean(axis=0)
+    weights = (np.mean(sizes) / np.array(sizes))[labels]
+    peer = LinearSVC(C=0.02, tol=1e-8, intercept_scaling=np.sqrt(0.1 * centred.var(axis=0).sum()))
+    expected = [
+        peer.fit(centred, labels == k, weights).decision_function(centred) for k in set(labels)
+    ]
+    np.testing.assert_allclose(fit(points, labels)[0].scores(points).T, expected, atol=0.03)
+
+
+def test_held_out_scores_do_not_depend_on_the_held_out_labels(solver):
+    points, labels = blobs((60, 60, 60))
+    fold = np.arange(0, 180, 5)
+    swapped = labels.copy()
+    swapped[fold] = np.roll(labels[fold], 12)
+    first, second = (fit(points, each, held_out=[fold])[1][0] for each in (labels, swapped))
+    np.testing.assert_allclose(first, second, atol=0.01)
+    assert np.mean(first.argmax(axis=1) == labels[fold]) > 0.7
+
+
+def test_a_small_class_is_not_drowned():
+    classifier, _ = fit(*blobs((1000, 1000, 20), apart=0.35), cost="auto")
+    points, labels = blobs((300, 300, 300), seed=1, apart=0.35)
+    assert np.mean(classifier.scores(points).argmax(axis=1)[labels == 2] == 2) > 0.45
+
+
+def test_knn_equals_its_literal_twin_and_the_nearer_class_wins_ties():
+    (points, labels), (queries, _) = blobs((30, 30, 30)), blobs((20, 20, 20), seed=1)
+    voters = NeighbourClassifier.of(as_vectors(points), Labels.of(labels).member, 4)
+    expected = []
+    for distances in cdist(queries, points):
+        near = distances.argsort()[:4]
+        own = [distances[near][labels[near] == k] for k in range(3)]
+        expected.append(min(range(3), key=lambda k: (-len(own[k]), own[k].sum())))
+    assert voters.scores(queries).argmax(axis=1).tolist() == expected
+
+
+def test_leave_one_out_leaves_out_the_whole_group():
+    points, labels = (np.repeat(part, 2, axis=0) for part in blobs((60, 60), apart=0.3))
+    given = as_vectors(points), Labels.of(labels), "auto"
+    rest = True, np.random.default_rng(0), SERIAL
+    alone, paired = (fit_knn(*given, np.arange(240) // size, *rest)[2] for size in (1, 2))
+    assert np.mean(alone.argmax(axis=1) == labels) == 1  # each image finds its twin
+    assert 0.6 < np.mean(paired.argmax(axis=1) == labels) < 0.9
+
+
+def test_calibration_recovers_the_true_slope_and_offsets():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(6000, 3))
+    labels = (rng.random((6000, 1)) > softmax(2.5 * scores).cumsum(axis=1)).sum(axis=1)
+    assert calibrate(scores, Labels.of(labels)).slope == pytest.approx(2.5, rel=0.05)
+    member = rng.random(scores.shape) < sigmoid(1.5 * scores + [-2, 0, 1])
+    found = calibrate(scores, Labels.of(member))
+    np.testing.assert_allclose([found.slope, *found.offsets], [1.5, -2, 0, 1], atol=0.12)
+
+
+def test_a_few_right_answers_do_not_justify_certainty():
+    found = calibrate(np.eye(2)[[0, 0, 1, 1]], Labels.of([0, 0, 1, 1]))
+    assert found.probabilities(np.eye(2)).max() == pytest.approx(5 / 6, abs=0.01)
