@@ -44,15 +44,16 @@ def solver(request, monkeypatch):
 
 
 @pytest.mark.parametrize("sizes", [(90, 40), (80, 50, 9, 71)])
-def test_the_svm_equals_liblinear(solver, sizes):
+def test_the_svm_equals_liblinear(solver, sizes, monkeypatch):
+    monkeypatch.setattr(svm.Centred, "bias_square", np.float32(4))
     points, labels = blobs(sizes)
     centred = points - points.mean(axis=0)
     weights = (np.mean(sizes) / np.array(sizes))[labels]
-    peer = LinearSVC(C=0.02, tol=1e-8, intercept_scaling=np.sqrt(0.1 * centred.var(axis=0).sum()))
+    peer = LinearSVC(C=0.02, tol=1e-8, intercept_scaling=2)
     expected = [
         peer.fit(centred, labels == k, weights).decision_function(centred) for k in set(labels)
     ]
-    np.testing.assert_allclose(fit(points, labels)[0].scores(points).T, expected, atol=0.03)
+    np.testing.assert_allclose(fit(points, labels)[0].scores(points).T, expected, atol=0.01)
 
 
 def test_held_out_scores_do_not_depend_on_the_held_out_labels(solver):

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 import viswords as vw
 from viswords.encoding import store
 from viswords.encoding.histogram import HistogramMap, WordCounter
+from viswords.encoding.passes import rows_of
 from viswords.vocabulary.codebook import Codebook
 
 
@@ -24,9 +25,8 @@ def test_counts_equal_their_literal_twin(grid):
             counts[int(y / 60 * side), int(x / 100 * side), column] += column >= 0
         expected += counts.ravel().tolist()
 
-    row = WordCounter(None, Codebook(centroids), grid).row(
-        vw.Features(descriptors, xy, None, (100, 60))
-    )
+    features = vw.Features(descriptors, xy, None, (100, 60))
+    [row] = rows_of([features], [WordCounter(None, Codebook(centroids), grid)])
     mapper = HistogramMap(word_map, grid, np.float32([1, 2, 3]), "sqrt")
     np.testing.assert_array_equal(mapper.counts([row]).toarray()[0], expected)
     weighted = np.reshape(expected, (-1, 3)) * [1, 2, 3]

@@ -34,7 +34,7 @@ def entries(cache_folder):
 def test_a_second_run_reads_the_cache_and_gives_the_same_model(features, train_folder, monkeypatch):
     expected = digest(train_folder, features=features, cache=False)
     assert digest(train_folder, features=features) == expected
-    monkeypatch.setattr(WordCounter, "row", lambda *_: pytest.fail("encoded again"))
+    monkeypatch.setattr(WordCounter, "add", lambda *_: pytest.fail("encoded again"))
     assert digest(train_folder, features=features) == expected
 
 

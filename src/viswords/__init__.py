@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that a command imports only what it needs.
 _HOMES = {
     "BagOfWords": "estimators.bag_of_words",
+    "DINOv2": "features.dinov2",
     "DenseSIFT": "features.dense_sift",
     "Features": "features.base",
     "ImageClassifier": "estimators.image_classifier",

@@ -40,6 +40,14 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
+def check_width(given: int, expected: int) -> None:
+    if given != expected:
+        raise InputError(
+            f"These descriptors have {given} values each, but the vocabulary was learned from "
+            f"ones with {expected}. Use the same kind for every image."
+        )
+
+
 def some_of(names: Sequence[object], most: int = 5) -> str:
     """List the first few names for a message, and count the rest."""
     listed = ", ".join(str(name) for name in names[:most])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,7 +11,9 @@ from typing import Any
 from viswords.errors import InputError
 
 CHOICES = {
-    "features": ("dense-sift", "sift", "surf", "precomputed"),
+    "features": ("dense-sift", "sift", "surf", "dinov2", "precomputed"),
+    "symmetry": ("none", "mirror", "all"),
+    "encoding": ("histogram", "vlad", "fisher"),
     "rank_by": ("chang", "mi", "frequency", "random"),
     "topics_by": ("images", "labels"),
     "weighting": ("tf", "tf-idf"),
@@ -21,7 +24,12 @@ FLAGS = {
     "features": "--features",
     "max_size": "--max-size",
     "intensity_range": "--range",
+    "weights": "--weights",
+    "colour": "--colour",
+    "symmetry": "--symmetry",
     "pca": "--pca",
+    "position": "--position",
+    "encoding": "--encoding",
     "n_words": "--words",
     "exact": "--exact",
     "keep": "--keep",
@@ -42,7 +50,7 @@ SCORES = ("mean_class_accuracy", "accuracy", "macro_f1", "mean_average_precision
 COMPARED_SIZES = ("2%", "5%", "10%")
 FOLDS = 5
 TEST_SHARE = 0.25
-RUNTIME_OPTIONS = ("n_jobs", "cache", "scheduler", "scratch", "progress")
+RUNTIME_OPTIONS = ("n_jobs", "cache", "scheduler", "scratch", "progress", "device")
 _CAN_BE_OFF = ("max_size", "pca")
 MOST_WORDS = 1_000_000
 
@@ -53,9 +61,14 @@ class Settings:
 
     preset: str = "default"
     features: Any = "dense-sift"
+    weights: str | None = None
     max_size: int | None = 320
     intensity_range: tuple[float, float] | None = None
+    colour: bool = False
+    symmetry: str = "none"
     pca: int | None = None
+    position: bool = False
+    encoding: str = "histogram"
     n_words: int = 4096
     n_samples: int | None = None
     max_iter: int = 10
@@ -79,15 +92,14 @@ class Settings:
         check_choice("preset", preset, tuple(PRESETS))
         if unknown := chosen.keys() - {field.name for field in dataclasses.fields(cls)}:
             raise InputError(f"There is no setting {', '.join(sorted(unknown))}.")
-        values = dict(PRESETS[preset])
+        own = {}
         for name, value in chosen.items():
             value = _plain(value)
             if name in _CAN_BE_OFF and value != "preset":
-                values[name] = None if value == "none" else value
+                own[name] = None if value == "none" else value
             elif value not in (None, "preset"):
-                values[name] = value
-        if values.get("features") == "precomputed":
-            values.setdefault("grid", (1,))
+                own[name] = value
+        values = _defaults(preset, own) | own
         if isinstance(keep := values.get("keep"), str) and keep.endswith("%"):
             values["keep"] = parse_size(keep)
         return cls(preset, **values)
@@ -109,6 +121,7 @@ class Settings:
         self._check_grid()
         self._check_range()
         self._check_shrinking()
+        self._check_encoding()
 
     def _check_grid(self) -> None:
         if not isinstance(self.grid, tuple) or not self.grid:
@@ -137,6 +150,27 @@ class Settings:
             check_whole("n_topics (--topics)", self.n_topics)
             count_of(self.n_topics, available, "n_topics (--topics)")
 
+    def _check_encoding(self) -> None:
+        if self.weights is not None and not _is_network(self.features):
+            raise InputError("weights (--weights) applies only to --features dinov2. Leave it out.")
+        if self.features == "precomputed" and (self.colour or self.symmetry != "none"):
+            raise InputError("colour and symmetry need images, not precomputed descriptors.")
+        if self.encoding == "histogram":
+            if self.position:
+                raise InputError("position applies to vlad and fisher. Histograms use --grid.")
+            return
+        for option, is_used in {
+            "--keep": self.keep is not None,
+            "--topics": self.n_topics is not None,
+            "--weighting tf-idf": self.weighting != "tf",
+            "--kernel-map chi2": self.kernel_map == "chi2",
+        }.items():
+            if is_used:
+                raise InputError(
+                    f"{option} works on word counts, and the {self.encoding} encoding has none. "
+                    "Shrink it with --words, --pca or --grid, or use --encoding histogram."
+                )
+
     def replace(self, **changes: Any) -> "Settings":
         return dataclasses.replace(self, **changes)
 
@@ -151,12 +185,60 @@ PRESETS: dict[str, dict[str, Any]] = {
         "kernel_map": "chi2",
         "C": 10.0,
     },
+    "accurate": {"encoding": "fisher", "colour": True},
+    "texture": {
+        "encoding": "fisher",
+        "colour": True,
+        "max_size": None,
+        "symmetry": "all",
+        "grid": (1,),
+        "position": False,
+    },
 }
-DENSE_SIFT_OF_PRESET: dict[str, dict[str, Any]] = {"default": {}, "phow": {"root": False}}
+DENSE_SIFT_OF_PRESET: dict[str, dict[str, Any]] = {
+    "default": {},
+    "phow": {"root": False},
+    "accurate": {"step": 4, "sizes": (2, 4, 6, 8, 10)},
+    "texture": {"step": 7, "sizes": (2, 4, 6)},
+}
+_OF_RESIDUALS = {"n_words": 256, "pca": 80, "position": True, "grid": (1,), "kernel_map": "sqrt"}
+_OF_NETWORK = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,), "n_words": 2048}
+_OF_NETWORK_RESIDUALS = {"n_words": 16, "pca": None, "position": False}
+
+
+def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
+    """The preset, over what suits the chosen features and encoding."""
+    asked = PRESETS[preset] | own
+    features, is_residual = asked.get("features"), asked.get("encoding", "histogram") != "histogram"
+    if not is_residual:
+        suited = dict(_OF_NETWORK) if _is_network(features) else {}
+    elif _is_network(features):
+        suited = _OF_NETWORK | _OF_NETWORK_RESIDUALS
+    else:
+        suited = _OF_RESIDUALS | {"pca": 48} if features == "surf" else dict(_OF_RESIDUALS)
+    values = suited | PRESETS[preset]
+    if preset == "phow" and is_residual:
+        values |= {"kernel_map": "sqrt", "n_words": suited["n_words"], "grid": suited["grid"]}
+    if features == "precomputed":
+        values |= {
+            "grid": (1,),
+            "pca": None,
+            "position": False,
+            "colour": False,
+            "symmetry": "none",
+        }
+    if isinstance(n_words := own.get("n_words"), int) and "n_samples" in values:
+        values["n_samples"] = max(values["n_samples"], 10 * n_words)
+    return values
+
+
+def _is_network(features: Any) -> bool:
+    return features == "dinov2" or type(features).__name__ == "DINOv2"
 
 
 def _plain(value: Any) -> Any:
     """Python's own numbers and tuples, so that equal settings are saved as equal bytes."""
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(_plain(item) for item in value) if isinstance(value, list | tuple) else value
 

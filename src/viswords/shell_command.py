@@ -9,13 +9,13 @@ from viswords.settings import FLAGS, Settings
 
 def train_command(settings: Settings, data: Sequence[str] = ("DATA",)) -> str:
     """`data` is the DATA argument and its options. What only Python can set ends as a comment."""
-    preset = Settings.of(settings.preset)
+    preset = Settings.of(settings.preset, features=settings.features, encoding=settings.encoding)
     words = ["viswords", "train", *data, "-o", "model.vw"]
     if settings.preset != "default":
         words += ["--preset", settings.preset]
-    python_only = []
+    python_only, chosen_first = [], ("features", "encoding")
     for name, value in vars(settings).items():
-        if value == getattr(preset, name):
+        if value == getattr(Settings.of(settings.preset) if name in chosen_first else preset, name):
             continue
         if name not in FLAGS or (name == "features" and not _is_nameable(value)):
             python_only.append(f"{name}={value!r}")

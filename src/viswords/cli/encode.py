@@ -13,6 +13,7 @@ from viswords.runtime.files import check_writable
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @shared.output_option("FILE.npz", "The NumPy archive to write.")
 @click.option("--counts", is_flag=True, help="Write the raw counts in each cell.")
+@shared.weights_option
 @shared.runtime_options
 def encode(
     model_path: str, paths: tuple[str, ...], output: str, counts: bool, **options: Any
@@ -32,7 +33,7 @@ def encode(
     from viswords.model.encoding import encode_images, save_vectors
     from viswords.model.file import load_model
 
-    model, failures = load_model(model_path, diagnostics=False), Failures()
+    model, failures = load_model(model_path, False, options["weights"]), Failures()
     with shared.runtime_from(options) as runtime:
         found = failures.without(
             files, encode_images(model.describer, model.encoder, files, runtime)

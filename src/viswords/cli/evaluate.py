@@ -11,6 +11,7 @@ from viswords.cli.printing import percent, print_json, print_table
 @click.argument("data")
 @shared.data_options
 @shared.json_option
+@shared.weights_option
 @shared.runtime_options
 def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
     """Score a model on labelled images.
@@ -25,7 +26,10 @@ def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
     from viswords.model.file import load_model
     from viswords.validation.evaluation import evaluate_model
 
-    model, dataset = load_model(model_path), shared.dataset_from(data, options)
+    model, dataset = (
+        load_model(model_path, True, options["weights"]),
+        shared.dataset_from(data, options),
+    )
     with shared.runtime_from(options) as runtime:
         summary = evaluate_model(model, dataset, runtime).summary()
     (print_json if as_json else print_evaluation)(summary)

@@ -54,7 +54,15 @@ def _setting(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
     return click.option(FLAGS[name], name, type=kind, help=text, default=None)
 
 
+def _switch(name: str, text: str) -> Callable[[Any], Any]:
+    flag = FLAGS[name]
+    return click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=text)
+
+
 _COUNT = Parsed("N", int)
+weights_option = click.option(
+    "--weights", metavar="NAME|DIR", help="Where DINOv2's weights are: huggingface.co or a folder."
+)
 seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -74,13 +82,21 @@ model_options = _together(
         help="A named set of settings, which other options override.",
     ),
     _setting("features", None, "The local descriptor."),
+    weights_option,
     _setting("max_size", Parsed("N", int, "none"), "Shrink to this longest side."),
     _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),
         "The stored values of black and white, instead of each image's own.",
     ),
+    _switch("colour", "Follow each descriptor with its patch's colour."),
+    _setting("symmetry", None, "Give one answer for mirrored, or also turned, images."),
+    _setting(
+        "encoding", None,
+        "How descriptors are summed up. --keep and --topics apply only to a histogram.",
+    ),
+    _switch("position", "For vlad and fisher: follow each descriptor with its position."),
     _setting("pca", Parsed("N", int, "none"), "Project descriptors to N values."),
     _setting("n_words", _COUNT, "The size of the k-means vocabulary."),
-    click.option("--exact", is_flag=True, default=None, help="Textbook k-means; no shortlists."),
+    _switch("exact", "Use textbook k-means, and no shortlists."),
     _setting("grid", Parsed("N,N,...", listed(int)), "Cells a side, at each level."),
     _setting("weighting", None, "How counts are weighted."),
     _setting("kernel_map", None, "How frequencies become the vector."),
@@ -102,6 +118,9 @@ runtime_options = _together(
     jobs_option,
     click.option("--no-cache", is_flag=True, help="Neither read nor write the on-disk cache."),
     click.option("--scheduler", metavar="ADDRESS", help="Spread images over a Dask cluster."),
+    click.option(
+        "--device", metavar="cpu|cuda", help="Run dinov2 and its words through PyTorch here."
+    ),
 )
 scratch_option = click.option(
     "--scratch",

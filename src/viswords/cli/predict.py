@@ -23,6 +23,7 @@ from viswords.data.folders import find_images
     help="Leave out labels that are less likely than this.",
 )
 @shared.json_option
+@shared.weights_option
 @shared.runtime_options
 def predict(
     model_path: str,
@@ -49,7 +50,7 @@ def predict(
     from viswords.model.file import load_model
     from viswords.model.prediction import classify
 
-    model, failures = load_model(model_path, diagnostics=False), Failures()
+    model, failures = load_model(model_path, False, options["weights"]), Failures()
     # Rows on the terminal show the progress themselves.
     with shared.runtime_from(options | {"progress": not sys.stdout.isatty()}) as runtime:
         rows = _rows(failures.without(files, classify(model, files, runtime, top, min_score)))

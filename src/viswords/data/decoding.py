@@ -58,6 +58,8 @@ def decode(file: ImageFile, max_size: int | None) -> tuple[np.ndarray, tuple[int
         raise ImageError(
             f"{file.path}: the image cannot be decoded ({error}). Replace or remove it."
         ) from None
+    if not stored.size:
+        raise ImageError(f"{file.path}: the image has no pixels. Replace or remove it.")
     width, height = size or stored.shape[1::-1]
     full_size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
     return _upright(stored, orientation), full_size

@@ -20,7 +20,7 @@ _MOST_SPIKES = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Upright float32 grey pixels, and the (width, height) that they had before shrinking."""
+    """Upright float32 pixels, and the (width, height) that they had before shrinking."""
 
     pixels: np.ndarray
     original_size: tuple[int, int]
@@ -40,7 +40,8 @@ class PixelRule:
     intensity_range: tuple[float, float] | None = None
     tail_percent: float = 0.1
 
-    def read(self, image: ImageSource) -> Picture:
+    def read(self, image: ImageSource, colour: bool = False) -> Picture:
+        """With `colour`, the pixels have three bands: grey, red less grey, and blue less grey."""
         if isinstance(image, str | os.PathLike):
             image = ImageFile.read(image)
         original_size = None
@@ -48,17 +49,12 @@ class PixelRule:
             stored, original_size = decode(image, self.max_size)
         else:
             stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
-        try:
-            bands = _as_bands(stored)
-            grey = self._to_grey(bands)
-        except ImageError as error:
-            if isinstance(image, ImageFile):
-                raise ImageError(f"{image.path}: {error}") from None
-            raise
+        bands = _as_bands(stored)
         original_size = original_size or (bands.shape[1], bands.shape[0])
-        return Picture(self._shrink(grey, original_size), original_size)
+        planes = [self._shrink(plane, original_size) for plane in self._planes(bands, colour)]
+        return Picture(np.dstack(planes) if colour else planes[0], original_size)
 
-    def _to_grey(self, bands: np.ndarray) -> np.ndarray:
+    def _planes(self, bands: np.ndarray, colour: bool) -> list[np.ndarray]:
         grey = _luminance(bands)
         opacity = _opacity(bands)
         known = np.isfinite(grey) if bands.dtype.kind == "f" else None
@@ -69,15 +65,18 @@ class PixelRule:
         black, white = self.intensity_range or self._levels(grey if known is None else grey[known])
         if known is not None:
             grey[~known] = black
+        # Chroma is scaled but not stretched, or a tile of one colour would become garish.
+        full = white - (black if self.intensity_range else min(black, 0))
+        chroma = [_chroma(bands, band, grey, full, known) for band in (0, 2) if colour]
         grey -= np.float32(black)
-        grey /= np.float32(white - black)
+        grey /= np.float32(white - black if white > black else 1)
         if self.intensity_range:
             np.clip(grey, 0, 1, out=grey)
         else:
             _remove_spikes(grey)
-        if opacity is not None:
-            grey = grey * opacity + (1 - opacity) * np.float32(0.5)
-        return grey
+        if opacity is None:
+            return [grey, *chroma]
+        return [grey * opacity + (1 - opacity) * np.float32(0.5), *(c * opacity for c in chroma)]
 
     def _levels(self, values: np.ndarray) -> tuple[float, float]:
         if values.size == 0:
@@ -88,7 +87,7 @@ class PixelRule:
         black, white = -_nth_largest(-sample, tail), _nth_largest(sample, tail)
         if black == white:  # a few marks on a plain ground
             black, white = float(values.min()), float(values.max())
-        return (black, white) if white > black else (black, black + max(abs(black), 1))
+        return black, white
 
     def _shrink(self, grey: np.ndarray, original_size: tuple[int, int]) -> np.ndarray:
         if self.max_size is None or max(original_size) <= self.max_size:
@@ -136,6 +135,24 @@ def _luminance(bands: np.ndarray) -> np.ndarray:
         grey += red
         grey += blue
         return grey
+
+
+def _chroma(
+    bands: np.ndarray, band: int, grey: np.ndarray, full: float, known: np.ndarray | None
+) -> np.ndarray:
+    chroma = np.zeros_like(grey)
+    if bands.shape[2] >= 3 and full > 0:
+        where = True if known is None else known
+        np.subtract(bands[..., band], grey, out=chroma, where=where, dtype=np.float32)
+        np.clip(chroma / np.float32(full), -2, 2, out=chroma)
+    return chroma
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """Red, green and blue from pixels that were read with `colour`."""
+    grey, red, blue = np.moveaxis(pixels, 2, 0)
+    green = -(_LUMA[0] * red + _LUMA[2] * blue) / _LUMA[1]
+    return np.dstack([grey + red, grey + green, grey + blue])
 
 
 def _opacity(bands: np.ndarray) -> np.ndarray | None:

@@ -41,6 +41,8 @@ def decode_tiff(content: bytes) -> tuple[np.ndarray, int]:
         places = [series.axes.index(axis) for axis in "YX"]
         bands = np.moveaxis(series.asarray(maxworkers=1), places, (0, 1))
         bands = bands.reshape(page.imagelength, page.imagewidth, n_bands)
+        if bands.dtype.kind not in "buif":
+            raise ImageError(f"its values are {bands.dtype}. Save them as real numbers.")
         return _interpret(bands, page, photometric), orientation
 
 

@@ -11,5 +11,8 @@ from viswords.runtime.stage import Stage
 class DenseMap(Stage):
     width: int
 
+    def reads(self, encoder: object) -> bool:
+        return getattr(encoder, "width", None) == self.width
+
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None:
         vector[:] = row if len(row) else 0

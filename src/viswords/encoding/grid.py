@@ -41,12 +41,18 @@ class Grid:
         return tiles
 
 
+def points_of(features: Features) -> np.ndarray:
+    """Each descriptor's place in its image, from -0.5 to 0.5 across and down."""
+    corner, size = frame_of(features)
+    return ((features.xy - corner) / size - 0.5).astype(np.float32)
+
+
 def frame_of(features: Features) -> tuple[np.ndarray, np.ndarray]:
     """The corner and size of the image, or without a size those of the box around the positions."""
     if features.xy is None:
         raise InputError(
-            "Spatial cells need positions. Give each image as (descriptors, xy, (width, height)), "
-            "or use grid=(1,)."
+            "Spatial cells and `position` need positions. Give each image as (descriptors, xy, (width, height)), "
+            "or use grid=(1,) and position=False."
         )
     if features.image_size is None:
         return features.xy.min(axis=0), np.ptp(features.xy, axis=0).clip(1e-9)

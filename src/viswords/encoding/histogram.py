@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from viswords.encoding.grid import grid_of
-from viswords.encoding.rows import MOST_SLOTS, add_to_cells, count_matrix, pack_counts
+from viswords.encoding.rows import MOST_SLOTS, add_to_cells, count_matrix, count_words, pack_counts
 from viswords.errors import InputError
 from viswords.features.base import Features
 from viswords.features.pca import Projection
 from viswords.runtime.stage import Stage, is_array
+from viswords.runtime.workers import SERIAL, Threads
 from viswords.settings import CHOICES
 from viswords.vocabulary.codebook import Codebook
 
@@ -36,18 +37,20 @@ class WordCounter(Stage):
     def n_words(self) -> int:
         return len(self.codebook)
 
-    def words(self, features: Features) -> np.ndarray:
+    def words(self, features: Features, threads: Threads = SERIAL) -> np.ndarray:
         descriptors = features.descriptors
         if self.projection is not None:
             descriptors = self.projection.apply(descriptors)
-        return self.codebook.assign(descriptors)
+        return self.codebook.assign(descriptors, threads=threads)
 
-    def row(self, features: Features) -> np.ndarray:
-        if features.is_blank:
-            return np.empty(0, np.uint32)
-        grid = grid_of(self.grid)
-        tiles = grid.tiles_of(features)
-        return pack_counts(tiles, self.words(features), grid.n_tiles, len(self.codebook))
+    def start(self) -> np.ndarray:
+        return np.zeros((grid_of(self.grid).n_tiles, self.n_words), np.uint32)
+
+    def add(self, counts: np.ndarray, features: Features, threads: Threads = SERIAL) -> None:
+        count_words(grid_of(self.grid).tiles_of(features), self.words(features, threads), counts)
+
+    def finish(self, counts: np.ndarray) -> np.ndarray:
+        return pack_counts(counts)
 
     def word_counts(self, rows: Iterable[np.ndarray]) -> Any:
         """A sparse images x words matrix, summed over the whole image."""
@@ -96,7 +99,10 @@ class HistogramMap(Stage):
         return self.n_counts * (3 if self.kernel_map == "chi2" else 1)
 
     def reads(self, encoder: Any) -> bool:
-        return (encoder.n_words, encoder.grid) == (len(self.word_map), self.grid)
+        return isinstance(encoder, WordCounter) and (encoder.n_words, encoder.grid) == (
+            len(self.word_map),
+            self.grid,
+        )
 
     def counts(self, rows: Iterable[np.ndarray]) -> Any:
         """A sparse images x (cells x columns) matrix."""

@@ -12,17 +12,33 @@ from viswords.errors import ImageError
 from viswords.features.base import Features
 from viswords.runtime.cache import Cache
 from viswords.runtime.context import Runtime
-from viswords.runtime.stage import digest_of
-from viswords.runtime.workers import batches
+from viswords.runtime.workers import SERIAL, Threads, batches
 
 
 class Encoder(Protocol):
-    """Sums up an image's features as one 1-D array, which is empty for a blank image."""
+    """Sums up an image's features, a part at a time, as one 1-D array: its row."""
 
     @property
     def digest(self) -> bytes: ...
 
-    def row(self, features: Features) -> np.ndarray: ...
+    def start(self) -> np.ndarray: ...
+
+    def add(self, sums: np.ndarray, features: Features, threads: Threads, /) -> None: ...
+
+    def finish(self, sums: np.ndarray, /) -> np.ndarray: ...
+
+
+def rows_of(
+    parts: Iterable[Features], encoders: Sequence[Encoder], threads: Threads = SERIAL
+) -> list[np.ndarray]:
+    """Each encoder's row. Those of a blank image are empty."""
+    sums, blank = [encoder.start() for encoder in encoders], True
+    for features in filter(len, parts):
+        blank = blank and features.is_blank
+        for encoder, its_sums in zip(encoders, sums, strict=True):
+            encoder.add(its_sums, features, threads)
+    rows = (encoder.finish(its_sums) for encoder, its_sums in zip(encoders, sums, strict=True))
+    return [row[:0].copy() if blank else row for row in rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +72,14 @@ class EncodingTask:
 
     def _remembered(self, image: Any) -> list[np.ndarray]:
         def compute() -> list[np.ndarray]:
-            features, shrunk = self.describer.describe(image, self.cache)
-            return [*(encoder.row(features) for encoder in self.encoders), np.array([shrunk])]
+            parts, shrunk = self.describer.describe(image, self.cache)
+            rows = rows_of(parts, self.encoders, Threads(device=self.describer.device))
+            return [*rows, np.array([shrunk])]
 
         if self.cache is None or not self.cache_rows or not self.describer.can_cache(image):
             return compute()
         stages = (stage.digest for stage in self.encoders)
-        return self.cache.remember(digest_of(self.describer.digest, image.digest, *stages), compute)
+        return self.cache.remember(self.describer.cache_key(image, *stages), compute)
 
 
 def for_each_image(

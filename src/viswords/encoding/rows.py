@@ -14,18 +14,21 @@ from viswords.runtime.jit import kernel
 MOST_SLOTS = 1 << 24
 
 
-def pack_counts(tiles: np.ndarray, words: np.ndarray, n_tiles: int, n_words: int) -> np.ndarray:
-    counts = np.zeros(n_tiles * n_words, np.int32)
-    row = np.empty(len(words) + 1, np.uint32)
-    return row[: _pack(tiles, words, n_words, counts, row)].copy()
+@kernel
+def count_words(tiles: np.ndarray, words: np.ndarray, counts: np.ndarray) -> None:
+    """Add to `counts` (tiles, words)."""
+    for at in range(len(words)):
+        counts[np.uintp(tiles[at]), np.uintp(words[at])] += 1
+
+
+def pack_counts(counts: np.ndarray) -> np.ndarray:
+    total = int(counts.sum(dtype=np.uint32))
+    row = np.empty(min(total, counts.size + total // 255) + 1, np.uint32)
+    return row[: _pack(counts.ravel(), row)].copy()
 
 
 @kernel
-def _pack(
-    tiles: np.ndarray, words: np.ndarray, n_words: int, counts: np.ndarray, row: np.ndarray
-) -> int:
-    for at in range(len(words)):
-        counts[np.uintp(tiles[at] * n_words + words[at])] += 1
+def _pack(counts: np.ndarray, row: np.ndarray) -> int:
     length = 0
     for slot in range(len(counts)):
         count = counts[slot]

@@ -1,7 +1,7 @@
 """Images to word counts."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -11,14 +11,14 @@ from viswords.data.labelled import Labels
 from viswords.data.sources import as_images
 from viswords.encoding.describer import Describer
 from viswords.encoding.grid import grid_of
-from viswords.encoding.histogram import check_slots
+from viswords.encoding.histogram import WordCounter, check_slots
 from viswords.encoding.rows import count_matrix
 from viswords.errors import InputError
 from viswords.estimators.common import model_settings, tag_as_taking_images
 from viswords.model.encoding import encode_images, raise_unreadable
 from viswords.runtime.context import open_runtime
 from viswords.settings import Settings
-from viswords.training.vocabulary import learn_counter, take_sample
+from viswords.training.vocabulary import learn_encoder, take_sample
 
 
 class BagOfWords(TransformerMixin, BaseEstimator):
@@ -39,21 +39,26 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         grid: Sequence[int] = (1,),
         max_size: int | None = Settings.max_size,
         intensity_range: tuple[float, float] | None = None,
+        colour: bool = False,
+        symmetry: str = "none",
         pca: int | None = None,
         n_samples: int | None = None,
         max_iter: int = Settings.max_iter,
-        exact: bool = False,
+        exact: bool | None = None,
         per_class_vocabulary: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
         cache: bool = True,
         scheduler: Any = None,
+        device: str | None = None,
     ) -> None:
         self.features = features
         self.n_words = n_words
         self.grid = grid
         self.max_size = max_size
         self.intensity_range = intensity_range
+        self.colour = colour
+        self.symmetry = symmetry
         self.pca = pca
         self.n_samples = n_samples
         self.max_iter = max_iter
@@ -63,6 +68,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.cache = cache
         self.scheduler = scheduler
+        self.device = device
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is used only with `per_class_vocabulary`."""
@@ -72,9 +78,11 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         if not images:
             raise InputError("There are no images (0 samples) to learn a vocabulary from.")
         labels = Labels.of(y) if self.per_class_vocabulary and y is not None else None
-        with open_runtime(self.n_jobs, self.cache, self.scheduler) as runtime:
-            sample = take_sample(images, labels, self.describer_, settings, runtime, strict=True)
-            self.counter_ = learn_counter(sample, settings, runtime)
+        with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
+            sample = take_sample(
+                images, labels, self.describer_.on(self.device), settings, runtime, strict=True
+            )
+            self.counter_ = cast(WordCounter, learn_encoder(sample, settings, runtime))
         self.centroids_ = self.counter_.codebook.centroids
         return self
 
@@ -82,7 +90,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         """A CSR matrix of whole numbers. It is float32, as some estimators truncate integers."""
         check_is_fitted(self)
         images, counter = as_images(X), self.counter_
-        with open_runtime(self.n_jobs, self.cache, self.scheduler) as runtime:
+        with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
             found = encode_images(self.describer_, counter, images, runtime)
             rows = (each.rows[0] for each in raise_unreadable(found, images))
             words = np.arange(counter.n_words, dtype=np.int32)

@@ -27,11 +27,16 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     A setting that is left alone takes the preset's value.
 
     Args:
-        preset: "default" or "phow".
-        features: "dense-sift", "sift", "surf", an extractor such as ``DenseSIFT(step=4)``, or
-            "precomputed" if each image is given as its descriptors.
+        preset: "default", "phow", "accurate" or "texture".
+        features: "dense-sift", "sift", "surf", "dinov2", an extractor such as
+            ``DenseSIFT(step=4)``, or "precomputed" if each image is given as its descriptors.
+        weights: for "dinov2", a model's name on huggingface.co or a local folder.
         max_size: larger images are shrunk to this longest side; None never shrinks.
         intensity_range: the stored values of black and white; by default each image's own.
+        colour: follow each descriptor with its patch's colour.
+        symmetry: "none"; "mirror" pools the mirror image too; "all" every right-angled turn too.
+        encoding: "histogram", "vlad" or "fisher". Only a histogram can keep or merge words.
+        position: for "vlad" and "fisher", follow each descriptor with its position.
         pca: project descriptors onto this many principal components; None does not.
         n_words: the size of the k-means vocabulary.
         n_samples: about how many descriptors k-means sees; 25 a word, and at least 150,000.
@@ -54,6 +59,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         scheduler: a Dask client, or a scheduler's address.
         scratch: the folder for encoded images that do not fit in memory.
         progress: show progress bars on a terminal.
+        device: for "dinov2", "cuda" or "cpu" runs k-means and the search through PyTorch too.
 
     Attributes:
         classes_: the labels, sorted.
@@ -65,8 +71,13 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         preset: str = "default",
         *,
         features: Any = None,
+        weights: str | None = None,
         max_size: int | str | None = "preset",
         intensity_range: tuple[float, float] | None = None,
+        colour: bool | None = None,
+        symmetry: str | None = None,
+        encoding: str | None = None,
+        position: bool | None = None,
         pca: int | str | None = "preset",
         n_words: int | None = None,
         n_samples: int | None = None,
@@ -89,11 +100,17 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         scheduler: Any = None,
         scratch: StrPath | None = None,
         progress: bool = False,
+        device: str | None = None,
     ) -> None:
         self.preset = preset
         self.features = features
+        self.weights = weights
         self.max_size = max_size
         self.intensity_range = intensity_range
+        self.colour = colour
+        self.symmetry = symmetry
+        self.encoding = encoding
+        self.position = position
         self.pca = pca
         self.n_words = n_words
         self.n_samples = n_samples
@@ -116,6 +133,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         self.scheduler = scheduler
         self.scratch = scratch
         self.progress = progress
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on images and their labels, or on a folder, table or data set alone.
@@ -205,8 +223,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def load(path: StrPath) -> ImageClassifier:
-    """Open a saved model."""
-    model = load_model(path)
+def load(path: StrPath, *, weights: str | None = None) -> ImageClassifier:
+    """Open a saved model. For "dinov2", `weights` says where its weights are on this machine."""
+    model = load_model(path, weights=weights)
     settings = model.settings | {"features": model.describer.extractor or "precomputed"}
     return ImageClassifier(**settings)._adopt(model)

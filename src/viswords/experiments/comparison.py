@@ -113,6 +113,11 @@ def compare(
     base = Settings.of(**settings)
     if base.keep is not None or base.n_topics is not None:
         raise InputError("compare chooses keep and n_topics itself. Use methods and sizes instead.")
+    if base.encoding != "histogram":
+        raise InputError(
+            f"compare shrinks word counts, and the {base.encoding} encoding has none. "
+            "Use --encoding histogram."
+        )
     methods = [methods] if isinstance(methods, str) else list(methods)
     for method in methods:
         check_choice("each of methods", method, (*METHODS, *CONTROLS))

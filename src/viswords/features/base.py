@@ -20,12 +20,14 @@ class Features:
         xy: (n, 2), each patch's centre in pixels, or None where positions are unknown.
         patch_sizes: (n,), each patch's side in pixels, or None.
         image_size: the (width, height) of the image that the positions refer to, or None.
+        view: which turned or mirrored view of the image that is; 0 is the image itself.
     """
 
     descriptors: np.ndarray
     xy: np.ndarray | None = None
     patch_sizes: np.ndarray | None = None
     image_size: tuple[int, int] | None = None
+    view: int = 0
 
     def __len__(self) -> int:
         return len(self.descriptors)
@@ -42,11 +44,15 @@ class Extractor(ABC):
 
     def extract(self, image: ImageSource) -> Features:
         """Describe a path, a NumPy array or a Pillow image, at its own size."""
-        return self.describe(PixelRule().read(image).pixels)
+        return self.describe(PixelRule().read(image, self.wants_colour).pixels)
 
     @abstractmethod
     def describe(self, pixels: np.ndarray) -> Features:
-        """Describe float32 grey pixels, in which black is 0 and white is 1."""
+        """Describe float32 pixels as `PixelRule.read` gives them."""
+
+    @property
+    def wants_colour(self) -> bool:
+        return False
 
     def check_ready(self) -> None:  # noqa: B027
         """Raise now if a library that `describe` needs is missing."""

@@ -5,11 +5,18 @@ from typing import Any
 
 from viswords.features.base import Extractor
 from viswords.features.dense_sift import DenseSIFT
+from viswords.features.dinov2 import DINOv2
 from viswords.features.sift import SIFT
 from viswords.features.surf import SURF
+from viswords.runtime.workers import single_threaded_libraries
 from viswords.settings import DENSE_SIFT_OF_PRESET, Settings
 
-EXTRACTORS: dict[str, type[Extractor]] = {"dense-sift": DenseSIFT, "sift": SIFT, "surf": SURF}
+EXTRACTORS: dict[str, type[Extractor]] = {
+    "dense-sift": DenseSIFT,
+    "sift": SIFT,
+    "surf": SURF,
+    "dinov2": DINOv2,
+}
 
 
 def extractor_for(settings: Settings) -> Extractor | None:
@@ -22,8 +29,11 @@ def extractor_for(settings: Settings) -> Extractor | None:
         options: dict[str, Any] = {}
         if settings.features == "dense-sift":
             options = DENSE_SIFT_OF_PRESET[settings.preset]
+        elif settings.weights is not None:
+            options = {"weights": settings.weights}
         extractor = EXTRACTORS[settings.features](**options)
     extractor.check_ready()
+    single_threaded_libraries.include_new()
     return extractor
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viswords.errors import InputError
+from viswords.errors import InputError, check_width
 from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import slices
 
@@ -37,11 +37,7 @@ class Projection(Stage):
         return cls(mean, np.ascontiguousarray(axes * signs, np.float32))
 
     def apply(self, descriptors: np.ndarray) -> np.ndarray:
-        if descriptors.shape[1] != len(self.mean):
-            raise InputError(
-                f"These descriptors have {descriptors.shape[1]} values each, but the model was "
-                f"trained on ones with {len(self.mean)}. Use the same kind for every image."
-            )
+        check_width(descriptors.shape[1], len(self.mean))
         projected = np.empty((len(descriptors), self.axes.shape[1]), np.float32)
         for part in slices(len(descriptors), 1024):  # the float copy stays in the cache
             np.matmul(descriptors[part] - self.mean, self.axes, out=projected[part])

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from viswords.encoding.describer import Describer
+from viswords.encoding.histogram import HistogramMap
 from viswords.encoding.passes import Encoded, Encoder, EncodingTask, for_each_image, named_error
 from viswords.encoding.store import RowStore
-from viswords.errors import ImageError
+from viswords.errors import ImageError, InputError
 from viswords.model.fitted import Model
 from viswords.runtime.context import Runtime
 from viswords.runtime.files import StrPath, replacing
@@ -20,7 +21,7 @@ from viswords.runtime.files import StrPath, replacing
 def encode_images(
     describer: Describer, encoder: Encoder, images: Sequence[Any], runtime: Runtime
 ) -> Iterator[Encoded]:
-    task = EncodingTask(describer, [encoder], runtime.cache)
+    task = EncodingTask(describer.on(runtime.threads.device), [encoder], runtime.cache)
     return for_each_image(task, images, runtime, "Encoding images")
 
 
@@ -32,13 +33,19 @@ def raise_unreadable(results: Iterator[Any], images: Sequence[Any]) -> Iterator[
 
 
 def vector_width(model: Model, counts: bool) -> int:
-    return model.vector_map.n_counts if counts else model.vector_map.width
+    return _histogram_map(model).n_counts if counts else model.vector_map.width
+
+
+def _histogram_map(model: Model) -> HistogramMap:
+    if not isinstance(model.vector_map, HistogramMap):
+        raise InputError("Only the histogram encoding has counts. Ask for this model's vectors.")
+    return model.vector_map
 
 
 def vector_of(model: Model, row: np.ndarray, counts: bool) -> np.ndarray:
     """The vector that the classifier sees, or the raw counts in each cell."""
     vector = np.empty(vector_width(model, counts), np.float32)
-    (model.vector_map.fill_counts if counts else model.vector_map.fill)(row, vector)
+    (_histogram_map(model).fill_counts if counts else model.vector_map.fill)(row, vector)
     return vector.astype(np.int32) if counts else vector
 
 

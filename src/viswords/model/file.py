@@ -4,9 +4,14 @@ import io
 from typing import BinaryIO
 
 from viswords.data.pixels import PixelRule
+from viswords.encoding.dense import DenseMap
 from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import HistogramMap, WordCounter
+from viswords.encoding.mixture import Mixture
+from viswords.encoding.residuals import ResidualEncoder
+from viswords.errors import InputError
 from viswords.features.catalogue import EXTRACTORS
+from viswords.features.dinov2 import DINOv2
 from viswords.features.pca import Projection
 from viswords.model.calibration import Calibration
 from viswords.model.fitted import Model
@@ -26,6 +31,9 @@ STAGES: dict[str, type] = {
     "codebook": Codebook,
     "word-counter": WordCounter,
     "histogram-map": HistogramMap,
+    "mixture": Mixture,
+    "residual-encoder": ResidualEncoder,
+    "dense-map": DenseMap,
     "linear": LinearClassifier,
     "neighbours": NeighbourClassifier,
     "calibration": Calibration,
@@ -49,13 +57,18 @@ def _write(model: Model, stream: BinaryIO) -> None:
     MODEL.write(stream, manifest, arrays)
 
 
-def load_model(path: StrPath, diagnostics: bool = True) -> Model:
+def load_model(path: StrPath, diagnostics: bool = True, weights: str | None = None) -> Model:
+    """`weights` says where the network's weights are now, if not where they were in training."""
     with MODEL.open(path) as (manifest, archive):
         if not diagnostics:
             del manifest["model"]["fields"]["diagnostics"]
         model = rebuild(manifest["model"], STAGES, archive)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
+    if weights is not None:
+        if not isinstance(model.describer.extractor, DINOv2):
+            raise InputError(f"{path}: this model uses no network. Leave out --weights.")
+        model.describer.extractor.weights = weights
     if model.describer.extractor is not None:
         model.describer.extractor.check_ready()
     return model

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from viswords.encoding.dense import DenseMap
 from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import HistogramMap, WordCounter
+from viswords.encoding.residuals import ResidualEncoder
 from viswords.model.calibration import Calibration
 from viswords.model.linear import LinearClassifier
 from viswords.model.neighbours import NeighbourClassifier
@@ -25,8 +27,8 @@ class Model(Stage):
     """
 
     describer: Describer
-    encoder: WordCounter
-    vector_map: HistogramMap
+    encoder: WordCounter | ResidualEncoder
+    vector_map: HistogramMap | DenseMap
     classifier: LinearClassifier | NeighbourClassifier
     calibration: Calibration
     classes: tuple[Any, ...]

@@ -11,6 +11,7 @@ from viswords.encoding.passes import EncodingTask, for_each_image
 from viswords.encoding.store import Vectors
 from viswords.errors import InputError
 from viswords.model.fitted import Model
+from viswords.runtime.cache import Cache
 from viswords.runtime.context import Runtime
 from viswords.settings import check_whole
 
@@ -51,12 +52,13 @@ class Prediction:
 class _ScoringTask:
     model: Model
     fingerprints: bool
+    cache: Cache | None
 
     def __call__(self, images: list[Any]) -> list[Scored]:
         model = self.model
-        found = EncodingTask(model.describer, [model.encoder], fingerprints=self.fingerprints)(
-            images
-        )
+        found = EncodingTask(
+            model.describer, [model.encoder], self.cache, fingerprints=self.fingerprints
+        )(images)
         rows = [each.rows[0] for each in found if each.error is None]
         scores = iter(
             model.classifier.scores(Vectors.of(rows, model.vector_map).block(slice(None)))
@@ -72,7 +74,10 @@ class _ScoringTask:
 def score_images(
     model: Model, images: Iterable[Any], runtime: Runtime, fingerprints: bool = False
 ) -> Iterator[Scored]:
-    task = _ScoringTask(dataclasses.replace(model, diagnostics={}), fingerprints)
+    describer = model.describer.on(runtime.threads.device)
+    task = _ScoringTask(
+        dataclasses.replace(model, describer=describer, diagnostics={}), fingerprints, runtime.cache
+    )
     return for_each_image(task, images, runtime, "Classifying")
 
 

@@ -62,7 +62,7 @@ class Cache:
             return None
         if len(content) < 12 or content[-4:].tobytes() != _checksum(key, content[:-4].data):
             return None
-        at = 8 + int(content[0]) * _LAYOUT.itemsize
+        at = 8 + int(content[:8].view("<i8")[0]) * _LAYOUT.itemsize
         arrays = []
         for dtype, rows, columns, size in content[8:at].view(_LAYOUT).tolist():
             values = content[at : (at := at + size)].copy().view(dtype.decode())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from viswords.runtime.cache import Cache
+from viswords.runtime.devices import torch_device
 from viswords.runtime.files import StrPath, make_folder
 from viswords.runtime.progress import Advance, progress_bar
 from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
@@ -34,9 +35,12 @@ def open_runtime(
     scheduler: Any = None,
     scratch: StrPath | None = None,
     progress: bool = False,
+    device: str | None = None,
 ) -> Iterator[Runtime]:
+    if device is not None:
+        torch_device(device)
     with contextlib.ExitStack() as stack:
-        threads = stack.enter_context(open_threads(n_jobs))
+        threads = stack.enter_context(open_threads(n_jobs, device))
         cluster = None
         if scheduler is not None:
             from viswords.runtime.cluster import open_cluster

@@ -24,10 +24,14 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Threads:
-    """Maps a function over items. Without a pool, it does so in the calling thread."""
+    """Maps a function over items. Without a pool, it does so in the calling thread.
+
+    Exact nearest-word search runs through PyTorch on `device`, if there is one.
+    """
 
     pool: ThreadPoolExecutor | None = None
     count: int = 1
+    device: str | None = None
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         if self.pool is None:
@@ -67,24 +71,29 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 @contextlib.contextmanager
-def open_threads(n_jobs: int | None) -> Iterator[Threads]:
+def open_threads(n_jobs: int | None, device: str | None = None) -> Iterator[Threads]:
     """None and -1 mean every core, -2 all but one, and so on."""
     if n_jobs == 0:
         raise InputError("n_jobs (--jobs) cannot be 0. Leave it out to use every core.")
     if n_jobs is None or n_jobs < 0:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         n_jobs = max(1, cores + 1 + (n_jobs or -1))
-    pool = ThreadPoolExecutor(n_jobs, "viswords", _limit_blas) if n_jobs > 1 else None
+    # Each thread sets the limit as it starts, because some libraries keep one for each thread.
+    pool = (
+        ThreadPoolExecutor(n_jobs, "viswords", single_threaded_libraries.include_new)
+        if n_jobs > 1
+        else None
+    )
     try:
         with single_threaded_libraries:
-            yield Threads(pool, n_jobs)
+            yield Threads(pool, n_jobs, device)
     finally:
         if pool is not None:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
 class _SingleThreadedLibraries:
-    """Holds BLAS, whose results change with its thread count, and OpenCV at one thread.
+    """Holds BLAS, whose results change with its thread count, OpenCV and PyTorch at one thread.
 
     The limit is for the whole process, so the last of several overlapping users lifts it.
     """
@@ -93,26 +102,34 @@ class _SingleThreadedLibraries:
         self.forget()
 
     def forget(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._users = 0
-        self._undo = contextlib.ExitStack()
+        self._undo: dict[Callable[[int], Any], int] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._users == 0:
-                for library in _blas():
-                    self._undo.callback(library.set_num_threads, library.num_threads)
-                if cv2 := sys.modules.get("cv2"):
-                    self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-                    cv2.setNumThreads(1)
-            _limit_blas()
             self._users += 1
+            self.include_new()
+
+    def include_new(self) -> None:
+        """Also limit the libraries that were imported since the limit began."""
+        controls = [(library.get_num_threads, library.set_num_threads) for library in _blas()]
+        if cv2 := sys.modules.get("cv2"):
+            controls.append((cv2.getNumThreads, cv2.setNumThreads))
+        if torch := sys.modules.get("torch"):
+            controls.append((torch.get_num_threads, torch.set_num_threads))
+        with self._lock:
+            for get_count, set_count in controls:
+                if self._users and (count := get_count()) != 1:
+                    self._undo.setdefault(set_count, count)
+                    set_count(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
-            if self._users == 0:
-                self._undo.close()
+            while self._undo and not self._users:
+                set_count, count = self._undo.popitem()
+                set_count(count)
 
 
 @functools.cache
@@ -121,13 +138,6 @@ def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-def _limit_blas() -> None:
-    """Each thread calls this, because some libraries keep the limit for each thread."""
-    for library in _blas():
-        if library.num_threads != 1:
-            library.set_num_threads(1)
 
 
 single_threaded_libraries = _SingleThreadedLibraries()

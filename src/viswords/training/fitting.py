@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from viswords.encoding.dense import DenseMap
 from viswords.encoding.histogram import HistogramMap, WordCounter
+from viswords.encoding.residuals import ResidualEncoder
 from viswords.encoding.store import Vectors
 from viswords.features.catalogue import name_of
 from viswords.model.calibration import Calibration
@@ -53,7 +55,7 @@ def fit_trial(shop: Workshop, trial: Trial, calibrated: bool = False) -> Fitted:
             if _has_classes(shop, rest := np.delete(train, fold), classifier)
         ]
     model = Model(
-        shop.describer, counter, vector_map, classifier, _calibration(shop, train, held_out),
+        shop.plain_describer, counter, vector_map, classifier, _calibration(shop, train, held_out),
         labels.classes, fields_of(settings) | {"features": name_of(shop.describer.extractor)},
     )  # fmt: skip
     return Fitted(model, topics)
@@ -76,8 +78,10 @@ def score_vectors(shop: Workshop, classifier: Classifier, vectors: Vectors) -> n
 
 
 def fit_vector_map(
-    shop: Workshop, trial: Trial, counter: WordCounter, train: np.ndarray
-) -> tuple[HistogramMap, Topics | None]:
+    shop: Workshop, trial: Trial, counter: WordCounter | ResidualEncoder, train: np.ndarray
+) -> tuple[HistogramMap | DenseMap, Topics | None]:
+    if isinstance(counter, ResidualEncoder):
+        return DenseMap(counter.width), None
     settings, topics = trial.settings, None
     word_map = np.arange(counter.n_words, dtype=np.int32)
     images = shop.some_readable(train, settings)

@@ -9,17 +9,21 @@ import numpy as np
 from viswords.data.labelled import Labels
 from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import WordCounter
-from viswords.encoding.sampling import sample_descriptors
+from viswords.encoding.mixture import Mixture
+from viswords.encoding.residuals import ResidualEncoder, as_points
+from viswords.encoding.sampling import joined, sample_descriptors
 from viswords.errors import InputError
 from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
-from viswords.runtime.stage import digest_of
+from viswords.runtime.stage import digest_of, fields_of
 from viswords.settings import Settings
 from viswords.training.seeding import rng_for
 from viswords.vocabulary.codebook import Codebook, for_clustering, learn_codebook
 
 _FEWEST_SAMPLES = 150_000
 _SAMPLES_PER_WORD = 25
+_POSITION_WEIGHT = 1.0
+"""The image's side counts as this many times the descriptors' spread."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Sample:
     """Projected descriptors. For a vocabulary of each class, `bounds` says where each one's lie."""
 
     projection: Projection | None
+    position_scale: float
     points: np.ndarray
     bounds: np.ndarray
 
@@ -52,29 +57,46 @@ def take_sample(
         sources = [source for source in sources if source]
     size = -(-sample_size(settings) // len(sources))
     parts = [
-        sample_descriptors(source, describer, size, settings.random_state, runtime, strict)
-        for source in sources
+        sample_descriptors(source, describer, size, settings, runtime, strict) for source in sources
     ]
-    points, projection = np.concatenate(parts), None
+    sample, projection, position_scale = joined(parts), None, 0.0
+    points = sample.descriptors
     if settings.pca is not None:
         projection = Projection.fit(points, settings.pca)
         points = projection.apply(points)
-    return Sample(projection, for_clustering(points), np.cumsum([0, *map(len, parts)]))
+    if sample.xy is not None:
+        position_scale = _POSITION_WEIGHT * float(np.sqrt(points.var(axis=0).sum()))
+        points = as_points(points, None, sample.xy * np.float32(position_scale))
+    elif settings.encoding != "histogram":
+        points = as_points(points, None, None)
+    bounds = np.cumsum([0, *map(len, parts)])
+    return Sample(projection, position_scale, for_clustering(points), bounds)
 
 
-def learn_counter(sample: Sample, settings: Settings, runtime: Runtime) -> WordCounter:
+def learn_encoder(
+    sample: Sample, settings: Settings, runtime: Runtime
+) -> WordCounter | ResidualEncoder:
+    is_fisher, threads = settings.encoding == "fisher", runtime.threads
+
     def learn() -> list[np.ndarray]:
         codebook = _learn_codebook(sample, settings, runtime)
-        parts = codebook.centroids, codebook.cells, codebook.shortlists
-        return [part for part in parts if part is not None]
+        stage = Mixture.fit(sample.points, codebook.centroids, threads) if is_fisher else codebook
+        return [part for part in fields_of(stage).values() if part is not None]
 
     with runtime.progress("Learning the vocabulary", None):
         if runtime.cache is None:
             arrays = learn()
         else:
             recipe = settings.n_words, settings.max_iter, settings.exact, settings.random_state
-            arrays = runtime.cache.remember(digest_of(sample, recipe), learn)
-    return WordCounter(sample.projection, Codebook(*arrays), settings.grid)
+            key = digest_of(sample, recipe, is_fisher, threads.device)
+            arrays = runtime.cache.remember(key, learn)
+    if settings.encoding == "histogram":
+        return WordCounter(sample.projection, Codebook(*arrays), settings.grid)
+    vocabulary = Mixture(*arrays) if is_fisher else Codebook(*arrays)
+    power = settings.kernel_map == "sqrt"
+    return ResidualEncoder(
+        sample.projection, sample.position_scale, vocabulary, settings.grid, power
+    )
 
 
 def _learn_codebook(sample: Sample, settings: Settings, runtime: Runtime) -> Codebook:

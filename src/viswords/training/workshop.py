@@ -19,7 +19,7 @@ from viswords.errors import InputError, counted, some_of, warn
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings, count_of
 from viswords.training.seeding import rng_for
-from viswords.training.vocabulary import Sample, learn_counter, sample_size, take_sample
+from viswords.training.vocabulary import Sample, learn_encoder, sample_size, take_sample
 from viswords.validation.groups import fingerprints_of, group_numbers
 from viswords.words.ranking import Ranking, rank_words
 
@@ -71,7 +71,8 @@ class Workshop:
         check_slots(settings.n_words, settings.grid)
         self.dataset, self.runtime = dataset, runtime
         self._for_vocabularies = runtime if cache_vocabularies else replace(runtime, cache=None)
-        self.describer = Describer.of(settings)
+        self.plain_describer = Describer.of(settings)
+        self.describer = self.plain_describer.on(runtime.threads.device)
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
         self._store = RowStore(runtime.scratch)
@@ -103,16 +104,13 @@ class Workshop:
     def full_counter(self, trial: Trial) -> WordCounter:
         sample = self._sample(trial)
         key = "vocabulary", trial.key(*_VOCABULARY)
-        return self.once(key, lambda: learn_counter(sample, trial.settings, self._for_vocabularies))
+        return self.once(key, lambda: learn_encoder(sample, trial.settings, self._for_vocabularies))
 
     def counter(self, trial: Trial) -> WordCounter:
         """The vocabulary that the trial's model searches."""
         full, settings = self.full_counter(trial), trial.settings
-        if (
-            trial.drop_words
-            or (kept := self.kept_words(trial)) is None
-            or len(kept) == full.n_words
-        ):
+        kept = None if trial.drop_words else self.kept_words(trial)
+        if kept is None or len(kept) == full.n_words:
             return full
 
         def subset() -> WordCounter:

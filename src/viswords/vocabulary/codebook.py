@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from viswords.errors import InputError
+from viswords.errors import InputError, check_width
 from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import shortlists
@@ -74,14 +74,10 @@ class Codebook(Stage):
         self, descriptors: np.ndarray, exact: bool = False, threads: Threads = SERIAL
     ) -> np.ndarray:
         """The word of each uint8 or float32 descriptor."""
-        if descriptors.shape[1] != self.width:
-            raise InputError(
-                f"These descriptors have {descriptors.shape[1]} values each, but the vocabulary "
-                f"was learned from ones with {self.width}. Use the same kind for every image."
-            )
+        check_width(descriptors.shape[1], self.width)
         if descriptors.dtype != np.uint8 and self.centroids.dtype == np.uint8:
             return self._in_floats.assign(descriptors, exact, threads)
-        if exact and self.cells is not None:
+        if (exact and self.cells is not None) or (threads.device and self.cells is None):
             return nearest(descriptors, self.centroids, threads)
         words, first, second = self._packed
 
