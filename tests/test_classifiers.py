@@ -36,7 +36,7 @@ def fit(points, labels, cost=0.02, held_out=()):
 
 @pytest.fixture(params=["gram", "gram in panels", "streamed"])
 def solver(request, monkeypatch):
-    monkeypatch.setattr(svm, "TOLERANCE", 1e-4)
+    monkeypatch.setattr(svm, "TOLERANCE", 1e-7)
     if request.param == "streamed":
         monkeypatch.setattr(svm, "MOST_IMAGES_FOR_GRAM", 0)
     elif request.param == "gram in panels":

@@ -11,7 +11,8 @@ from viswords.training.centred import Centred
 from viswords.training.svm_dual import LANES, Problems
 
 MOST_IMAGES_FOR_GRAM = 8192
-TOLERANCE = 0.1
+TOLERANCE = 0.005
+"""Descent stops when the objective is within this share of its optimum."""
 _RELATIVE_COST = 2.0
 
 

@@ -43,16 +43,19 @@ class Problems:
         gram: np.ndarray,
         margins: np.ndarray,
         coefficients: np.ndarray,
-    ) -> tuple[np.ndarray, float]:
-        """Improve ``coefficients[rows]``. Give their change, and the worst gradient beforehand."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Improve ``coefficients[rows]``. Give their change, and the block's progress.
+
+        That is its share of the duality gap and of the objective, which add up over an epoch.
+        """
         signs = self.signs[rows].astype(np.float32)
         before = coefficients[rows]
         changes = np.zeros_like(before)
-        worst = _descend(
+        progress = _descend(
             gram, margins, signs, self.image_costs[rows], self.positive_costs, before, changes
         )
         coefficients[rows] = before + changes
-        return changes, worst
+        return changes, np.array(progress)
 
 
 @kernel
@@ -64,9 +67,9 @@ def _descend(
     positive_costs: np.ndarray,
     coefficients: np.ndarray,
     changes: np.ndarray,
-) -> float:
+) -> tuple[float, float]:
     n_rows, width = signs.shape
-    zero = worst = simd.repeat(np.float32(0), LANES)
+    zero = gap = objective = simd.repeat(np.float32(0), LANES)
     for first in range(0, width, LANES):
         for step in range(_SWEEPS * n_rows):
             row = step % n_rows
@@ -90,5 +93,7 @@ def _descend(
             better = simd.maximum(alpha - gradient / curvature, 0)
             store(changes, at, better * sign - before)
             if step < n_rows:
-                worst = simd.maximum(worst, simd.absolute((better - alpha) * sign * curvature))
-    return simd.largest(worst)
+                slack = simd.maximum(alpha * ridge - gradient, 0)
+                own = slack * slack / (ridge + ridge) + alpha * (gradient - alpha * ridge * 0.5)
+                gap, objective = gap + own * sign * sign, objective + alpha * 0.5
+    return simd.total(gap), simd.total(objective)

@@ -86,11 +86,11 @@ def _descend(
     coefficients = np.zeros(problems.signs.shape, np.float32)
     blocks = [(rows, gram[rows, rows].copy()) for rows in slices(len(gram), _ROWS_PER_BLOCK)]
     for _ in range(_MOST_EPOCHS):
-        worst = 0.0
+        progress = np.zeros(2)
         for at in rng.permutation(len(blocks)):
             rows, inner = blocks[at]
             margins = gram[rows] @ coefficients
-            worst = max(worst, problems.solve_block(rows, inner, margins, coefficients)[1])
-        if worst < tolerance:
+            progress += problems.solve_block(rows, inner, margins, coefficients)[1]
+        if progress[0] <= tolerance * progress[1]:
             break
     return coefficients

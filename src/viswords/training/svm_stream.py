@@ -42,28 +42,28 @@ def solve(
         part = block[:, columns]
         return np.hstack([part @ part.T, part @ weights[:, columns].T])
 
-    def step(rows: np.ndarray) -> float:
+    def step(rows: np.ndarray) -> np.ndarray:
         block = data.block(rows, threads, buffer)
         parts = threads.map(functools.partial(products, block), slices(width, _COLUMNS_PER_TASK))
         sums = functools.reduce(operator.iadd, parts)
         margins[rows] = current = sums[:, len(rows) :] + biases
         gram = sums[:, : len(rows)] + data.bias_square
-        changes, worst = problems.solve_block(rows, gram, current, coefficients)
+        changes, progress = problems.solve_block(rows, gram, current, coefficients)
         add_products(weights, changes, block, threads)
         biases[:] += data.bias_square * changes.sum(axis=0)
-        return worst
+        return progress
 
     with runtime.progress("Training the classifier", n_epochs * n_images) as advance:
         for _ in range(n_epochs):
-            order, worst = rng.permutation(n_images), 0.0
+            order, progress = rng.permutation(n_images), np.zeros(2)
             snapshots = blocks[:: -max(len(blocks) // 16, 1)]
             weight_sums, bias_sums = np.zeros_like(weights[:n_wanted]), np.zeros(n_wanted)
             for part in blocks:
-                worst = max(worst, step(order[part]))
+                progress += step(order[part])
                 if part in snapshots:
                     weight_sums += weights[:n_wanted]
                     bias_sums += biases[:n_wanted]
                 advance(part.stop - part.start)
-            if worst < tolerance:
+            if progress[0] <= tolerance * progress[1]:
                 break
     return weight_sums / len(snapshots), bias_sums / len(snapshots), margins
