@@ -15,7 +15,7 @@ CHOICES = {
     "symmetry": ("none", "mirror", "all"),
     "encoding": ("histogram", "vlad", "fisher"),
     "rank_by": ("chang", "mi", "frequency", "random"),
-    "topics_by": ("images", "labels"),
+    "topics_by": ("images", "labels", "roles"),
     "weighting": ("tf", "tf-idf"),
     "kernel_map": ("sqrt", "chi2", "none"),
     "classifier": ("svm", "knn"),
@@ -49,6 +49,7 @@ METHODS = ("chang", "mi", "frequency", *(f"topics-{by}" for by in CHOICES["topic
 SCORES = ("mean_class_accuracy", "accuracy", "macro_f1", "mean_average_precision")
 COMPARED_SIZES = ("2%", "5%", "10%")
 FOLDS = 5
+HITS = 10
 TEST_SHARE = 0.25
 RUNTIME_OPTIONS = ("n_jobs", "cache", "scheduler", "scratch", "progress", "device")
 _CAN_BE_OFF = ("max_size", "pca")
@@ -77,7 +78,7 @@ class Settings:
     keep: int | float | str | None = None
     rank_by: str = "chang"
     n_topics: int | str | None = None
-    topics_by: str = "images"
+    topics_by: str = "roles"
     grid: tuple[int, ...] = (1, 2, 4)
     weighting: str = "tf"
     kernel_map: str = "sqrt"

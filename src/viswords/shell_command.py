@@ -7,10 +7,12 @@ from typing import Any
 from viswords.settings import FLAGS, Settings
 
 
-def train_command(settings: Settings, data: Sequence[str] = ("DATA",)) -> str:
+def train_command(
+    settings: Settings, data: Sequence[str] = ("DATA",), output: str = "model.vw"
+) -> str:
     """`data` is the DATA argument and its options. What only Python can set ends as a comment."""
     preset = Settings.of(settings.preset, features=settings.features, encoding=settings.encoding)
-    words = ["viswords", "train", *data, "-o", "model.vw"]
+    words = ["viswords", "train", *data, "-o", output]
     if settings.preset != "default":
         words += ["--preset", settings.preset]
     python_only, chosen_first = [], ("features", "encoding")

@@ -24,17 +24,18 @@ def demo(output: str, **options: Any) -> None:
     from viswords.data.demo_images import write_demo_images
     from viswords.data.sources import load_dataset
     from viswords.model.file import save_model
+    from viswords.report.model_page import write_report
     from viswords.training.train import train_model
-    from viswords.validation.evaluation import evaluate_model
 
     folder = make_folder(output)
     train, test = write_demo_images(folder)
-    model_path = folder / "demo.vw"
+    model_path, page = folder / "demo.vw", folder / "report.html"
     with shared.runtime_from(options | {"no_cache": True}) as runtime:
         print(f"$ viswords train {train} -o {model_path} --words 512 --grid 1", flush=True)
         model = train_model(load_dataset(train), Settings.of(n_words=512, grid=(1,)), runtime)
         save_model(model, model_path)
         print(f"$ viswords evaluate {model_path} {test}\n", flush=True)
-        evaluation = evaluate_model(model, load_dataset(test), runtime)
+        evaluation = write_report(model, load_dataset(test), page, runtime, str(model_path))
         print_evaluation(evaluation.summary())
-    print(f"\nTry next: viswords predict {model_path} {test / 'grass'}")
+    print(f"\n$ viswords report {model_path} {test} -o {page}")
+    print(f"Open {page} to see what the model learned.")

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from viswords.cli import options as shared
-from viswords.cli.printing import percent, print_json, print_table
+from viswords.cli.printing import print_json, print_table
+from viswords.report.result_tables import class_table, coverage_table, percent
 
 
 @click.command()
@@ -36,19 +37,9 @@ def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
 
 
 def print_evaluation(summary: dict[str, Any]) -> None:
-    keys = ("precision", "recall", "f1", "average_precision")
-    classes = [
-        (name, f"{scores['n_images']:,}", *(percent(scores[key]) for key in keys))
-        for name, scores in summary["per_class"].items()
-    ]
-    print_table([("class", "images", "precision", "recall", "F1", "average precision"), *classes])
-    print()
-    coverage = [
-        (f"{row['min_score']:g}", percent(row["coverage"]), percent(row["accuracy"]))
-        for row in summary["coverage"]
-    ]
-    print_table([("--min-score", "images labelled", "best label right"), *coverage])
-    print()
+    for table in (class_table(summary), coverage_table(summary)):
+        print_table(table)
+        print()
     counts = {
         "unreadable, left out": summary["n_unreadable"],
         "without descriptors, so unlabelled": summary["n_without_descriptors"],

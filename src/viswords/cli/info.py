@@ -5,6 +5,7 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
+from viswords.report.result_tables import settings_table
 from viswords.runtime.archive import MODEL
 
 
@@ -40,18 +41,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
         ("features", f"{summary['n_features']:,}"),
     ], n_left=2)  # fmt: skip
     print()
-    settings = summary["settings"] | {"descriptor": summary["descriptor"]}
-    if "n_neighbours" in training:
-        settings["n_neighbours"] = training["n_neighbours"]
-    print_table([("setting", "value"), *((k, _shown(v)) for k, v in settings.items())], n_left=2)
+    print_table(settings_table(summary), n_left=2)
     print()
     classes = zip(summary["classes"], training["images_per_class"], strict=True)
     print_table([("class", "training images"), *classes])
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, dict):
-        return " ".join(f"{key}={_shown(item)}" for key, item in value.items())
-    return (
-        ",".join(map(str, value)) if isinstance(value, list) else str(value).replace("None", "none")
-    )

@@ -16,17 +16,9 @@ from viswords import __version__
 from viswords.errors import ViswordsError, ViswordsWarning
 
 _COMMANDS = (
-    "demo",
-    "train",
-    "predict",
-    "evaluate",
-    "encode",
-    "info",
-    "split",
-    "compare",
-    "reproduce",
-    "cache",
-)
+    "demo", "train", "predict", "evaluate", "encode", "info", "report", "explain", "split",
+    "compare", "reproduce", "index", "search", "cache",
+)  # fmt: skip
 
 
 class _Commands(click.Group):

@@ -66,8 +66,11 @@ weights_option = click.option(
 seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+split_option = click.option(
+    "--split", metavar="NAME", help="The part of a Pascal VOC root or split folder."
+)
 data_options = _together(
-    click.option("--split", metavar="NAME", help="The part of a Pascal VOC root or split folder."),
+    split_option,
     click.option(
         "--group-by",
         metavar="COLUMN|folder|none",
@@ -114,13 +117,14 @@ shrinking_options = _together(
 )
 
 jobs_option = click.option("--jobs", "n_jobs", type=_COUNT, help="Threads.  [default: all cores]")
-runtime_options = _together(
+running_options = _together(
     jobs_option,
     click.option("--no-cache", is_flag=True, help="Neither read nor write the on-disk cache."),
     click.option("--scheduler", metavar="ADDRESS", help="Spread images over a Dask cluster."),
-    click.option(
-        "--device", metavar="cpu|cuda", help="Run dinov2 and its words through PyTorch here."
-    ),
+)
+runtime_options = _together(
+    running_options,
+    click.option("--device", metavar="cpu|cuda", help="Where PyTorch runs dinov2 and its words."),
 )
 scratch_option = click.option(
     "--scratch",

@@ -1,4 +1,3 @@
-import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,8 +6,7 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.failures import Failures
-from viswords.cli.printing import print_json_list
-from viswords.data.csv_cells import write_csv
+from viswords.cli.printing import print_rows
 from viswords.data.folders import find_images
 
 
@@ -54,15 +52,8 @@ def predict(
     # Rows on the terminal show the progress themselves.
     with shared.runtime_from(options | {"progress": not sys.stdout.isatty()}) as runtime:
         rows = _rows(failures.without(files, classify(model, files, runtime, top, min_score)))
-        if as_json:
-            print_json_list(dict(zip(_COLUMNS, row, strict=True)) for row in rows)
-        else:
-            shown = ((*row[:2], None if row[2] is None else f"{row[2]:.6f}") for row in rows)
-            write_csv(sys.stdout, itertools.chain([_COLUMNS], shown))
+        print_rows(("path", "label", "score"), rows, as_json)
     failures.finish()
-
-
-_COLUMNS = ("path", "label", "score")
 
 
 def _rows(predictions: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any, float | None]]:

@@ -1,18 +1,28 @@
 """Results on standard output."""
 
+import itertools
 import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from viswords.data.csv_cells import write_csv
+
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_json_list(items: Iterable[Any]) -> None:
-    """One item a line, each as soon as it is known."""
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool) -> None:
+    """CSV or a JSON list, each row as soon as it is known."""
+    if as_json:
+        _print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
+    else:
+        write_csv(sys.stdout, itertools.chain([columns], rows))
+
+
+def _print_json_list(items: Iterable[Any]) -> None:
     separator = "["
     for item in items:
         sys.stdout.write(f"{separator}\n  {json.dumps(item, allow_nan=False)}")
@@ -36,10 +46,6 @@ def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
 def printable(value: Any) -> str:
     """Control characters in a label are shown, not sent to the terminal."""
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
-
-
-def percent(fraction: float | None) -> str:
-    return "-" if fraction is None else f"{fraction:.1%}"
 
 
 def _width(text: str) -> int:

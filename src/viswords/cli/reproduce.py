@@ -32,7 +32,7 @@ _GRID = ("features", "words", "weightings", "sizes", "folds", "repeats")
 @click.option("--repeats", type=int, metavar="N", help="Rounds of folds, for ranking.")
 @shared.data_options
 @shared.seed_option
-@shared.runtime_options
+@shared.running_options
 @shared.scratch_option
 def reproduce(protocol: str, data: str, output: str, quick: bool, **options: Any) -> None:
     """Run a paper's experiment, with controls added.

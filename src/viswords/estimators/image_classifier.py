@@ -12,13 +12,17 @@ from viswords.data.sources import as_dataset, as_images
 from viswords.estimators.common import model_settings, tag_as_taking_images
 from viswords.model import prediction
 from viswords.model.encoding import encode_images, raise_unreadable, vector_of, vector_width
+from viswords.model.explanation import Explanation, explain_image
 from viswords.model.file import load_model, save_model
 from viswords.model.fitted import Model
+from viswords.report.model_page import write_report
+from viswords.report.patches import Gallery
 from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath
 from viswords.settings import RUNTIME_OPTIONS, Settings
 from viswords.training.train import train_model
 from viswords.validation.evaluation import Evaluation, evaluate_model
+from viswords.validation.groups import images_by_fingerprint
 
 
 class ImageClassifier(ClassifierMixin, BaseEstimator):
@@ -46,7 +50,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         keep: keep only the best words: a count, a share such as 0.1, or "auto".
         rank_by: "chang", "mi", "frequency" or "random".
         n_topics: merge the words into this many topics, or "auto".
-        topics_by: "images" or "labels".
+        topics_by: "roles", or by co-clustering, "images" or "labels".
         grid: the cells a side at each level, such as (1, 2, 4).
         weighting: "tf" or "tf-idf".
         kernel_map: "sqrt", "chi2" or "none".
@@ -194,6 +198,34 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
             for at, each in enumerate(raise_unreadable(found, images)):
                 vectors[at] = vector_of(model, each.rows[0], counts)
         return vectors
+
+    def explain(self, image: Any, label: Any = None, *, data: Any = None) -> Explanation:
+        """Each patch's share of a class's score, by default the predicted class's.
+
+        With kNN it lists the neighbours, and `data`, the training images, lets it show them.
+        """
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            known = None
+            if data is not None:
+                is_list = isinstance(data, list | tuple)
+                dataset = as_dataset(data, [0] * len(data) if is_list else None)
+                known = images_by_fingerprint(dataset, self.model_.describer, runtime)
+            return explain_image(self.model_, image, label, known)
+
+    def telling_words(self, X: Any, y: Any = None, *, count: int = 3) -> dict[Any, dict[int, Any]]:
+        """For each class, its most telling words, each as a Pillow strip of patches from `X`."""
+        evaluation = self.evaluate(X, y)
+        with self._runtime() as runtime:
+            gallery = Gallery(self.model_, evaluation, runtime)
+        classes = enumerate(self.model_.classes)
+        return {name: dict(gallery.telling_words(at, count)) for at, name in classes}
+
+    def report(self, X: Any, y: Any = None, *, output: StrPath) -> Evaluation:
+        """Write the page of ``viswords report`` for labelled images, given as for `fit`."""
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            return write_report(self.model_, as_dataset(X, y), output, runtime)
 
     def save(self, path: StrPath) -> None:
         """Write one file, which `viswords.load` and the commands read."""

@@ -99,7 +99,8 @@ def compare(
 
     Args:
         images, labels, groups: as for `ImageClassifier.fit`.
-        methods: any of "chang", "mi", "frequency", "topics-images" and "topics-labels".
+        methods: any of "chang", "mi", "frequency", "topics-images", "topics-labels" and
+            "topics-roles".
         sizes: counts of words or topics, or shares of the vocabulary.
         folds: how many stratified, grouped folds.
         splits: instead of `folds`, (training, held-out) positions, or a scikit-learn splitter.

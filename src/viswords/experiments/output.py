@@ -12,7 +12,7 @@ from viswords.experiments.comparison import Comparison
 from viswords.experiments.protocol import Findings
 from viswords.experiments.summary import Row
 from viswords.report.result_tables import other_table, results_table
-from viswords.runtime.files import StrPath, make_folder, replacing, write_text
+from viswords.runtime.files import StrPath, make_folder, write_text
 
 
 def write_comparison(comparison: Comparison, output: StrPath) -> None:
@@ -47,8 +47,7 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
     _write_rows(folder / "results.csv", findings.results)
     write_text(folder / "results.json", json.dumps(summary, indent=2) + "\n")
     panels = panels_of(findings)
-    with replacing(folder / "results.png") as stream:
-        figures.comparison_sheet(panels, findings.scoring).savefig(stream, format="png", dpi=130)
+    figures.save_figure(figures.comparison_sheet(panels, findings.scoring), folder / "results.png")
     sections = [
         {
             "title": title,

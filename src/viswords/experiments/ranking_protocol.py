@@ -131,7 +131,7 @@ def _timing(
         trials = [trial_for(method, base.n_words, base, word_images) for method in ("chang", "mi")]
         shop.prepare(trials)
         stages = shop.full_counter(trials[0]), *map(shop.ranking, trials)
-        study.journal[key] = [shop.seconds[stage] for stage in stages]
+        study.journal[key] = [shop.seconds[id(stage)] for stage in stages]
     row: Row = {"features": base.features, "words": base.n_words}
     theirs = published.seconds(papers_data, base.n_words)
     for name, ours, paper in zip(

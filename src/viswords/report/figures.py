@@ -1,11 +1,19 @@
-"""Figures. Each `plot_` function draws on the axes that it is given, or new ones, and returns them."""
+"""Figures. A `plot_` function draws on the given axes, or on new ones, and returns them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from viswords.errors import InputError
+from viswords.runtime.files import StrPath, replacing
+
+if TYPE_CHECKING:
+    from viswords.validation.evaluation import Evaluation
 
 _CONTROL_STYLES = {"kmeans": ("black", "s"), "random": ("grey", "x")}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -65,3 +73,79 @@ def comparison_sheet(panels: Mapping[str, list[dict[str, Any]]], scoring: str) -
         ax = plot_comparison(rows, figure.add_subplot(n_rows, n_columns, at), scoring)
         ax.set_title(title, fontsize="medium")
     return figure
+
+
+def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
+    """Each true class's images, as shares by predicted class."""
+    ax, counts = axes_or_new(ax), evaluation.confusion()
+    shares = counts / evaluation.truth.member.sum(axis=0).clip(1)[:, None]
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    names = [as_text(name) for name in evaluation.truth.classes]
+    size = min(10, 0.6 * 72 * ax.bbox.height / ax.figure.dpi / len(names))
+    ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
+    ax.set_yticks(range(len(names)), names, fontsize=size)
+    ax.set(xlabel="predicted", ylabel="true")
+    for (row, column), count in np.ndenumerate(counts):
+        if count and len(names) <= 30:
+            colour = "white" if shares[row, column] > 0.5 else "black"
+            ax.text(column, row, str(count), ha="center", va="center", size=size, color=colour)
+    return ax
+
+
+def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
+    """The co-clustered counts of a classifier with topics, or of a fitted `WordTopics`.
+
+    Colour is a block's count against what its row's and column's totals would give by chance.
+    """
+    from scipy.cluster import hierarchy
+
+    model = getattr(model, "model_", model)
+    if hasattr(model, "cluster_counts_"):
+        table, names = model.cluster_counts_, None
+    elif "topic_table" in model.diagnostics:
+        table = model.diagnostics["topic_table"]
+        names = None if model.settings["topics_by"] == "images" else model.classes
+    else:
+        raise InputError("This model has no topics. Train it with n_topics (--topics).")
+    ax, expected = axes_or_new(ax), np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    ratios = np.log2((table + 1) / (expected + 1))
+    rows = np.arange(len(table))
+    if 2 < len(table) <= 2000:
+        rows = hierarchy.leaves_list(hierarchy.linkage(ratios, "ward"))
+    columns = np.argsort(ratios[rows].argmax(axis=0), kind="stable")
+    picture = ax.imshow(
+        ratios[np.ix_(rows, columns)],
+        "RdBu_r",
+        vmin=-2,
+        vmax=2,
+        aspect="auto",
+        interpolation="nearest",
+    )
+    ax.set(xlabel="topics", ylabel="classes" if names else "image clusters", xticks=[], yticks=[])
+    if names and len(rows) <= 30:
+        ax.set_yticks(range(len(rows)), [as_text(names[row]) for row in rows], fontsize="small")
+    bar = ax.figure.colorbar(picture, ax=ax, label="count against chance")
+    bar.set_ticks([-2, -1, 0, 1, 2], labels=["1/4", "1/2", "1", "2", "4"])
+    return ax
+
+
+def plot_strips(strips: Mapping[Any, Any], ax: Axes | None = None) -> Axes:
+    """Rows of patches, each under its name, such as `ImageClassifier.telling_words` gives."""
+    ax = axes_or_new(ax)
+    lengths = [strip.width / strip.height for strip in strips.values()]
+    for row, (strip, length) in enumerate(zip(strips.values(), lengths, strict=True)):
+        ax.imshow(strip, extent=(0, length, row + 0.48, row - 0.48))
+    ax.set(xlim=(0, max(lengths, default=1)), ylim=(max(len(strips), 1) - 0.5, -0.5), xticks=[])
+    ax.set_yticks(range(len(strips)), [as_text(name) for name in strips])
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def save_figure(figure: Figure, path: StrPath) -> None:
+    """In the format that the name's ending says, which is PNG unless it is SVG, PDF or JPEG."""
+    kind = Path(path).suffix.lower()[1:]
+    with replacing(path) as stream:
+        figure.savefig(
+            stream, format=kind if kind in ("svg", "pdf", "jpg", "jpeg") else "png", dpi=130
+        )

@@ -5,8 +5,10 @@ import io
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+from PIL import Image
 
 from viswords import __version__
+from viswords.report.result_tables import percent
 from viswords.runtime.files import StrPath, write_text
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ def write_page(path: StrPath, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = lambda share: "-" if share is None else f"{share:.1%}"
+    environment.filters["percent"] = percent
     environment.filters["count"] = "{:,}".format
     write_text(path, environment.get_template(template).render(version=__version__, **values))
 
@@ -33,3 +35,10 @@ def data_url(content: bytes, kind: str) -> str:
 def figure_image(figure: "Figure") -> str:
     figure.savefig(stream := io.BytesIO(), format="png", dpi=130)
     return data_url(stream.getvalue(), "png")
+
+
+def photo(image: Image.Image | None) -> str:
+    if image is None:
+        return ""
+    image.save(stream := io.BytesIO(), "JPEG", quality=82)
+    return data_url(stream.getvalue(), "jpeg")

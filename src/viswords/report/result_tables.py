@@ -47,3 +47,38 @@ def _difference(row: Row, suffix: str) -> str:
 
 def _scaled(value: float | None, factor: float, digits: int) -> str:
     return "-" if value is None else f"{value * factor:.{digits}f}"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def class_table(summary: Row) -> list[list[str]]:
+    keys = ("precision", "recall", "f1", "average_precision")
+    rows = [
+        [name, f"{scores['n_images']:,}", *(percent(scores[key]) for key in keys)]
+        for name, scores in summary["per_class"].items()
+    ]
+    return [["class", "images", "precision", "recall", "F1", "average precision"], *rows]
+
+
+def coverage_table(summary: Row) -> list[list[str]]:
+    rows = [
+        [f"{row['min_score']:g}", percent(row["coverage"]), percent(row["accuracy"])]
+        for row in summary["coverage"]
+    ]
+    return [["--min-score", "images labelled", "best label right"], *rows]
+
+
+def settings_table(summary: Row) -> list[list[str]]:
+    def shown(value: Any) -> str:
+        if isinstance(value, dict):
+            return " ".join(f"{key}={shown(item)}" for key, item in value.items())
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value))
+        return "none" if value is None else str(value)
+
+    settings = summary["settings"] | {"descriptor": summary["descriptor"]}
+    if "n_neighbours" in summary["training"]:
+        settings["n_neighbours"] = summary["training"]["n_neighbours"]
+    return [["setting", "value"], *([name, shown(value)] for name, value in settings.items())]

@@ -119,3 +119,4 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 
 MODEL = Format("model", 1)
+INDEX = Format("index", 1)

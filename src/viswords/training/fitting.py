@@ -89,10 +89,8 @@ def fit_vector_map(
         word_map.fill(-1)
         word_map[kept] = np.arange(len(kept))
     elif settings.n_topics is not None:
-        counts, labels = shop.word_counts(counter, images), shop.dataset.labels.take(images)
         with shop.runtime.progress("Merging words into topics", None):
-            threads = shop.runtime.threads
-            topics = find_topics(counts, labels, counter, settings, threads, trial.random_start)
+            topics = find_topics(shop, trial, counter, images)
         word_map = topics.word_map
     idf = None
     if settings.weighting == "tf-idf":

@@ -63,7 +63,7 @@ def _what_it_saw(shop: Workshop) -> dict[str, np.ndarray]:
         for kind, names in shop.dataset.groups.items()
         for name in set(names) - {""}
     ]
-    return {"fingerprints": as_digest_array(files), "groups": as_digest_array(groups)}
+    return {"fingerprints": as_digest_array(files), "groups": as_digest_array(sorted(groups))}
 
 
 def _ranking_details(shop: Workshop, trial: Trial) -> dict[str, np.ndarray]:

@@ -78,8 +78,8 @@ class Workshop:
         self._store = RowStore(runtime.scratch)
         self._numbers: dict[WordCounter, np.ndarray] = {}
         self._made: dict[Hashable, Any] = {}
-        self.seconds: dict[Any, float] = {}
-        """How long each vocabulary and ranking took to make."""
+        self.seconds: dict[int, float] = {}
+        """How long each vocabulary and ranking took to make, by its `id`."""
 
     def __enter__(self) -> Self:
         return self
@@ -161,7 +161,7 @@ class Workshop:
         if key not in self._made:
             start = time.perf_counter()
             self._made[key] = made = make()
-            self.seconds[made] = time.perf_counter() - start
+            self.seconds[id(made)] = time.perf_counter() - start
         return self._made[key]
 
     def _sample(self, trial: Trial) -> Sample:

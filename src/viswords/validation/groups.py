@@ -33,6 +33,12 @@ def fingerprints_of(dataset: Dataset, describer: Describer, runtime: Runtime) ->
     return list(for_each_image(task, dataset.images, runtime, "Looking for copies", per_task=64))
 
 
+def images_by_fingerprint(
+    dataset: Dataset, describer: Describer, runtime: Runtime
+) -> dict[bytes, Any]:
+    return dict(zip(fingerprints_of(dataset, describer, runtime), dataset.images, strict=True))
+
+
 def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray:
     """Images get one number if a chain of shared groups or identical content links them."""
     leader = list(range(len(dataset)))
@@ -58,4 +64,4 @@ def group_digest(kind: str, name: str) -> bytes:
 
 
 def as_digest_array(digests: Sequence[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join(sorted(set(digests))), np.uint8).reshape(-1, 16)
+    return np.frombuffer(b"".join(digests), np.uint8).reshape(-1, 16)

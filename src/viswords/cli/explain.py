@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from viswords.cli import options as shared
+from viswords.cli.printing import printable
+from viswords.runtime.files import check_writable
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("image")
+@shared.output_option("FILE.png", "The picture to write.")
+@click.option("--label", help="The class to explain.  [default: the predicted one]")
+@click.option("--data", metavar="DATA", help="For kNN: the training data, to show the neighbours.")
+@shared.split_option
+@shared.weights_option
+def explain(
+    model_path: str, image: str, output: str, label: str | None, data: str | None, **options: Any
+) -> None:
+    """Show where in an image the evidence lies.
+
+    \b
+    Examples:
+      viswords explain model.vw photo.jpg -o why.png
+      viswords explain model.vw photo.jpg -o why-not.png --label forest
+    """
+    check_writable(output, inputs=[model_path, image])
+
+    from viswords.model.explanation import explain_image
+    from viswords.model.file import load_model
+    from viswords.report.explanation_figures import explanation_sheet
+    from viswords.report.figures import save_figure
+    from viswords.validation.groups import images_by_fingerprint
+
+    model, known = load_model(model_path, True, options["weights"]), None
+    with shared.runtime_from({"no_cache": True}) as runtime:
+        if data:
+            dataset = shared.dataset_from(data, options | {"group_by": "none"})
+            known = images_by_fingerprint(dataset, model.describer, runtime)
+        found = explain_image(model, image, label, known)
+    save_figure(explanation_sheet(found), output)
+    print(f"Wrote {output}: {printable(found.label)}, probability {found.probability:.1%}.")

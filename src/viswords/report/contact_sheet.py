@@ -1,0 +1,58 @@
+"""Rows of thumbnails: each query, and then its hits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from viswords.errors import ImageError
+from viswords.model.explanation import picture_of
+from viswords.report.figures import as_text, axes_or_new
+from viswords.search.index import Hit
+
+MOST_QUERIES, _MOST_HITS = 40, 10
+_SIDE = 200
+
+
+def plot_hits(query: Any, hits: Sequence[Hit], ax: Axes | None = None, slots: int = 0) -> Axes:
+    """The query and its hits in a row. A file that has moved shows as an empty frame."""
+    ax = axes_or_new(ax)
+    ax.set_axis_off()
+    tiles = [(query, f"query\n{_short(query)}")]
+    for rank, hit in enumerate(hits[:_MOST_HITS], start=1):
+        check = f"{hit.inliers} points agree" if hit.inliers else "unconfirmed"
+        tiles.append((hit.path, f"{rank}. {check}\n{_short(hit.path)}"))
+    width = 1 / max(len(tiles), slots + 1)
+    for at, (image, caption) in enumerate(tiles):
+        tile = ax.inset_axes(((at + 0.04) * width, 0, 0.92 * width, 0.76))
+        show_file(tile, image, caption, "file not found")
+    return ax
+
+
+def contact_sheet(results: Sequence[tuple[Any, Sequence[Hit]]]) -> Figure:
+    results = results[:MOST_QUERIES]
+    slots = min(max((len(hits) for _, hits in results), default=0), _MOST_HITS)
+    figure = Figure((1.6 * (slots + 1), 1.8 * max(len(results), 1)))
+    for row, (query, hits) in enumerate(results):
+        place = 0, 1 - (row + 0.97) / len(results), 1, 0.97 / len(results)
+        plot_hits(query, hits, figure.add_axes(place), slots)
+    return figure
+
+
+def show_file(ax: Axes, image: Any, caption: str, if_missing: str) -> None:
+    ax.set_axis_off()
+    ax.set_title(as_text(caption), fontsize=8)
+    try:
+        ax.imshow(picture_of(image, _SIDE))
+    except ImageError:
+        ax.imshow(np.full((3, 4, 3), 0.9))
+        ax.text(1.5, 1, if_missing, ha="center", va="center", fontsize=8)
+    ax.set_anchor("N")
+
+
+def _short(image: Any) -> str:
+    name = "/".join(Path(image).parts[-2:]) if isinstance(image, str | Path) else ""
+    return name if len(name) <= 24 else "…" + name[-23:]

@@ -1,0 +1,98 @@
+"""Pictures of an explanation."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from PIL import Image
+
+from viswords.model.explanation import Explanation
+from viswords.report.contact_sheet import show_file
+from viswords.report.figures import as_text, axes_or_new, plot_strips
+from viswords.report.patches import crop, strip_of
+
+_FOR, _AGAINST = "#ff3b0a", "#0a6cff"
+_HEAT = LinearSegmentedColormap.from_list(
+    "evidence",
+    [(0, (_AGAINST, 0.75)), (0.499, (_AGAINST, 0)), (0.501, (_FOR, 0)), (1, (_FOR, 0.75))],
+)
+_MOST_NEIGHBOURS = 12
+
+
+def plot_explanation(explanation: Explanation, ax: Axes | None = None) -> Axes:
+    """The evidence for the class in red and against it in blue, over the image."""
+    ax, heat = axes_or_new(ax), explanation.heat_map()
+    ax.imshow(explanation.picture.mean(axis=2), "gray", vmin=-60, vmax=280)
+    reach = max(float(np.percentile(np.abs(heat), 99.5)), float(np.abs(heat).max()) / 4, 1e-30)
+    ax.imshow(heat, _HEAT, vmin=-reach, vmax=reach)
+    bar = ax.figure.colorbar(ScalarMappable(Normalize(-1, 1), _HEAT), ax=ax, shrink=0.6)
+    bar.set_ticks([-1, 0, 1], labels=["against", "", "for"])
+    ax.set_axis_off()
+    return ax
+
+
+def strongest(explanation: Explanation, sign: int, count: int = 8) -> list[int]:
+    """The descriptors with the largest shares of that sign, no two in one place."""
+    strength, chosen = sign * explanation.shares, []
+    # Among dense patches one share says little, so its surroundings must agree.
+    heat = sign * explanation.heat_map()
+    x, y = np.rint(explanation.xy).astype(int).clip(0, np.array(heat.shape[::-1]) - 1).T
+    strength = strength.clip(0) * heat[y, x].clip(0)
+    while len(chosen) < count and strength[at := int(strength.argmax())] > 0:
+        chosen.append(at)
+        apart = np.abs(explanation.xy - explanation.xy[at]).max(axis=1)
+        strength[apart <= 0.4 * (explanation.patch_sizes + explanation.patch_sizes[at])] = 0
+    return chosen
+
+
+def explanation_sheet(explanation: Explanation) -> Figure:
+    height, width = explanation.picture.shape[:2]
+    picture_height = min(max(4.6 * height / width, 1.5), 6)
+    title = f"{as_text(explanation.label)}: probability {explanation.probability:.1%}"
+    if explanation.neighbours:
+        return _neighbour_sheet(explanation, title)
+    figure = Figure((10, picture_height + 2.7), layout="constrained")
+    axes = figure.subplot_mosaic("ab;cc", height_ratios=[picture_height, 1.7])
+    figure.suptitle(
+        f"{title}\nscore {explanation.score:+.2f} = patches {explanation.shares.sum():+.2f} "
+        f"and a constant {explanation.constant:+.2f}"
+    )
+    axes["a"].imshow(explanation.picture)
+    axes["a"].set_axis_off()
+    plot_explanation(explanation, axes["b"])
+    picture, strips = Image.fromarray(explanation.picture), {}
+    for name, sign, colour in (("for", 1, _FOR), ("against", -1, _AGAINST)):
+        boxes = [
+            (*explanation.xy[at], explanation.patch_sizes[at])
+            for at in strongest(explanation, sign)
+        ]
+        for x, y, side in boxes:
+            axes["a"].add_patch(
+                Rectangle((x - side / 2, y - side / 2), side, side, fill=False, ec=colour)
+            )
+        if boxes:
+            strips[f"strongest {name}"] = strip_of([crop(picture, *box) for box in boxes])
+    plot_strips(strips, axes["c"])
+    return figure
+
+
+def _neighbour_sheet(explanation: Explanation, title: str) -> Figure:
+    neighbours = explanation.neighbours
+    shown = neighbours[:_MOST_NEIGHBOURS]
+    n_rows = -(-len(shown) // 4)
+    figure = Figure((11, max(2.2 * n_rows + 0.8, 3.6)), layout="constrained")
+    votes = sum(explanation.label in neighbour.labels for neighbour in neighbours)
+    figure.suptitle(
+        f"{title}\n{votes} of the {len(neighbours)} nearest training images have this label"
+    )
+    places = figure.add_gridspec(n_rows, 6)
+    ax = figure.add_subplot(places[:, :2])
+    ax.imshow(explanation.picture)
+    ax.set_axis_off()
+    for at, neighbour in enumerate(shown):
+        caption = f"{', '.join(map(str, neighbour.labels))}\ndistance {neighbour.distance:.3g}"
+        ax = figure.add_subplot(places[at // 4, 2 + at % 4])
+        show_file(ax, neighbour.image, caption, "give the training\nimages with --data\nto see it")
+    return figure

@@ -1,0 +1,146 @@
+"""The page about a model."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from viswords.data.labelled import Dataset
+from viswords.encoding.histogram import HistogramMap
+from viswords.encoding.passes import name_of_image
+from viswords.errors import InputError
+from viswords.features.catalogue import is_usual
+from viswords.model.explanation import picture_of
+from viswords.model.fitted import Model
+from viswords.report import page
+from viswords.report.patches import Gallery
+from viswords.report.result_tables import class_table, coverage_table, settings_table
+from viswords.runtime.context import Runtime
+from viswords.runtime.files import StrPath, check_writable
+from viswords.settings import Settings
+from viswords.shell_command import train_command
+from viswords.validation.evaluation import Evaluation, evaluate_model
+from viswords.validation.metrics import counted_entries
+
+_MOST_MISTAKES, _MOST_TOPICS, _MOST_CONFUSED_CLASSES, _MOST_CONFUSIONS = 24, 500, 150, 10
+_THUMBNAIL_SIZE = 200
+_MEASURES = {"m1": "M1", "m2": "M2", "m3_of_m1": "M3 of M1", "m3_of_m2": "M3 of M2"}
+
+
+def write_report(
+    model: Model, dataset: Dataset, path: StrPath, runtime: Runtime, model_name: str = "model.vw"
+) -> Evaluation:
+    check_writable(path)
+    if model.describer.extractor is None:
+        raise InputError("This model takes descriptor arrays, so a report has no pictures to show.")
+    evaluation = evaluate_model(model, dataset, runtime)
+    gallery, summary = Gallery(model, evaluation, runtime), evaluation.summary()
+    words = {
+        str(name): [(word, page.photo(strip)) for word, strip in gallery.telling_words(label)]
+        for label, name in enumerate(model.classes)
+    }
+    settings = Settings(**model.settings)
+    if not is_usual(model.describer.extractor, settings):
+        settings = settings.replace(features=model.describer.extractor)
+    commands = [
+        train_command(settings, ["TRAINING_DATA"], model_name),
+        shlex.join(["viswords", "report", model_name, *dataset.arguments, "-o", Path(path).name]),
+    ]
+    page.write_page(
+        path, "model.html",
+        name=Path(model_name).name, data=dataset.name, model=model.summary(), summary=summary,
+        classes=class_table(summary), coverage=coverage_table(summary),
+        confusion=None if evaluation.truth.multilabel else _confusion(evaluation),
+        mistakes=_mistakes(model, evaluation, runtime), words=words,
+        ranking=_ranking(model, gallery), topics=_topics(model, gallery),
+        settings=settings_table(model.summary()), commands=commands,
+    )  # fmt: skip
+    return evaluation
+
+
+def _confusion(evaluation: Evaluation) -> dict[str, Any]:
+    counts, names = evaluation.confusion(), evaluation.truth.classes
+    shares = counts / evaluation.truth.member.sum(axis=0).clip(1)[:, None]
+    wrong = counts - np.diag(counts.diagonal())
+    worst = np.argsort(-wrong, axis=None, kind="stable")[:_MOST_CONFUSIONS]
+    pairs = [
+        [names[true], names[guess], counts[true, guess], f"{shares[true, guess]:.0%}"]
+        for true, guess in zip(*np.unravel_index(worst, wrong.shape), strict=True)
+        if wrong[true, guess]
+    ]
+    trouble = wrong.sum(axis=0) + wrong.sum(axis=1)
+    shown = np.sort(np.argsort(-trouble, kind="stable")[:_MOST_CONFUSED_CLASSES])
+    part = np.ix_(shown, shown)
+    return {
+        "pairs": [["true class", "taken for", "images", "of the class"], *pairs],
+        "names": [names[at] for at in shown],
+        "counts": counts[part].tolist(),
+        "shades": np.ceil(5 * shares[part]).astype(int).tolist(),
+        "n_hidden": len(names) - len(shown),
+    }
+
+
+def _mistakes(model: Model, evaluation: Evaluation, runtime: Runtime) -> list[dict[str, Any]]:
+    truth = evaluation.truth
+    wrong = evaluation.probabilities * (
+        evaluation.predicted & ~truth.member & counted_entries(truth)
+    )
+    surest = np.argsort(-wrong.max(axis=1), kind="stable")[:_MOST_MISTAKES]
+
+    def describe(row: int) -> dict[str, Any]:
+        picture = picture_of(evaluation.images[row], _THUMBNAIL_SIZE, model.describer.pixel_rule)
+        return {
+            "photo": page.photo(Image.fromarray(picture)),
+            "file": Path(name_of_image(evaluation.images[row], row)).name,
+            "true": ", ".join(str(truth.classes[at]) for at in np.flatnonzero(truth.member[row])),
+            "predicted": truth.classes[wrong[row].argmax()],
+            "score": wrong[row].max(),
+        }
+
+    return list(runtime.threads.map(describe, [int(row) for row in surest if wrong[row].any()]))
+
+
+def _ranking(model: Model, gallery: Gallery) -> dict[str, list[dict[str, Any]]]:
+    details = model.diagnostics
+    if "ranking" not in details:
+        return {}
+    places = np.argsort(details["ranking"])
+    words = [
+        {
+            "place": int(places[word]) + 1,
+            "photo": page.photo(strip),
+            "measures": {
+                shown: f"{details[key][at]:.2f}"
+                for name, shown in _MEASURES.items()
+                if (key := f"extreme_{name}") in details
+            }
+            or {"score": f"{details['ranking_scores'][word]:.3g}"},
+        }
+        for at, (word, strip) in enumerate(
+            zip(details["extreme_words"], gallery.extreme_words(), strict=True)
+        )
+    ]
+    return {"best": words[: len(words) // 2], "worst": words[len(words) // 2 :]}
+
+
+def _topics(model: Model, gallery: Gallery) -> dict[str, Any]:
+    if "topic_table" not in model.diagnostics or not isinstance(model.vector_map, HistogramMap):
+        return {}
+    from viswords.report import figures
+
+    word_map = model.vector_map.word_map
+    sizes = np.bincount(word_map)
+    shown = np.argsort(-sizes, kind="stable")[:_MOST_TOPICS]
+    strips = gallery.side_by_side(np.flatnonzero(word_map == topic) for topic in shown)
+    figure = figures.Figure((9, 4.5), layout="constrained")
+    figures.plot_topic_blocks(model, figure.add_subplot())
+    return {
+        "blocks": page.figure_image(figure),
+        "count": len(sizes),
+        "rows": [
+            (topic, sizes[topic], page.photo(strip))
+            for topic, strip in zip(shown, strips, strict=True)
+        ],
+    }
