@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import LinearSVC
 
 from viswords.data.labelled import Labels
+from viswords.encoding import sparse_vectors
 from viswords.encoding.dense import DenseMap
 from viswords.encoding.store import Vectors
 from viswords.model.calibration import sigmoid, softmax
@@ -34,11 +35,13 @@ def fit(points, labels, cost=0.02, held_out=()):
         )
 
 
-@pytest.fixture(params=["gram", "gram in panels", "streamed"])
+@pytest.fixture(params=["gram", "gram in panels", "sparse gram", "streamed"])
 def solver(request, monkeypatch):
     monkeypatch.setattr(svm, "TOLERANCE", 1e-7)
     if request.param == "streamed":
         monkeypatch.setattr(svm, "MOST_IMAGES_FOR_GRAM", 0)
+    elif request.param == "sparse gram":
+        monkeypatch.setattr(sparse_vectors, "MOST_DENSITY", 1)
     elif request.param == "gram in panels":
         monkeypatch.setattr(svm_gram, "_PANEL_BYTES", 4 * 20 * 70)
 
@@ -72,7 +75,10 @@ def test_a_small_class_is_not_drowned():
     assert np.mean(classifier.scores(points).argmax(axis=1)[labels == 2] == 2) > 0.45
 
 
-def test_knn_equals_its_literal_twin_and_the_nearer_class_wins_ties():
+@pytest.mark.parametrize(("density", "room"), [(0, 10**9), (0, 0), (1, 0)])
+def test_knn_equals_its_literal_twin_and_the_nearer_class_wins_ties(density, room, monkeypatch):
+    monkeypatch.setattr(sparse_vectors, "MOST_DENSITY", density)
+    monkeypatch.setattr("viswords.model.neighbours._BYTES_TO_HOLD", room)
     (points, labels), (queries, _) = blobs((30, 30, 30)), blobs((20, 20, 20), seed=1)
     voters = NeighbourClassifier.of(as_vectors(points), Labels.of(labels).member, 4)
     expected = []

@@ -52,6 +52,8 @@ class Explanation:
 
     def heat_map(self) -> np.ndarray:
         """The shares, each spread over the middle of its patch. It has the picture's shape."""
+        from scipy.ndimage import gaussian_filter
+
         height, width = self.picture.shape[:2]
         reach = self.patch_sizes[:, None] / 3
         low = np.floor(self.xy + 0.5 - reach).astype(int).clip(0, (width - 1, height - 1))
@@ -67,7 +69,8 @@ class Explanation:
             (high, high, 1),
         ):
             np.add.at(steps, (rows[:, 1], columns[:, 0]), sign * density)
-        return steps.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
+        heat = steps.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
+        return gaussian_filter(heat, np.median(self.patch_sizes) / 10)  # hides the patches' grid
 
 
 class Reading:

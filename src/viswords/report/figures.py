@@ -147,5 +147,8 @@ def save_figure(figure: Figure, path: StrPath) -> None:
     kind = Path(path).suffix.lower()[1:]
     with replacing(path) as stream:
         figure.savefig(
-            stream, format=kind if kind in ("svg", "pdf", "jpg", "jpeg") else "png", dpi=130
+            stream,
+            format=kind if kind in ("svg", "pdf", "jpg", "jpeg") else "png",
+            dpi=130,
+            bbox_inches="tight",
         )

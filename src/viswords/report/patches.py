@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from viswords.encoding.histogram import WordCounter
-from viswords.encoding.store import Vectors
 from viswords.features.base import Features
 from viswords.model.explanation import Reading
 from viswords.model.fitted import Model
@@ -164,7 +163,7 @@ def _class_weights(model: Model) -> np.ndarray:
     classifier = model.classifier
     if not isinstance(classifier, NeighbourClassifier):
         return classifier.weights
-    known = Vectors.of(np.split(classifier.entries, classifier.bounds[1:-1]), model.vector_map)
+    known = classifier.vectors
     means = np.zeros((classifier.n_classes, known.width), np.float32)
     for mean, inside in zip(means, classifier.member.T, strict=True):
         if inside.any():

@@ -1,7 +1,5 @@
 """Training a nearest-neighbour classifier."""
 
-import dataclasses
-
 import numpy as np
 
 from viswords.data.labelled import Labels
@@ -52,5 +50,5 @@ def fit_knn(
     if k == "auto":
         truth = labels.take(rows)
         best = max(range(1, most + 1), key=lambda count: headline_score(truth, scores(count)))
-        classifier = dataclasses.replace(classifier, k=best)
+        classifier = classifier.with_k(best)
     return classifier, rows, scores(classifier.k)

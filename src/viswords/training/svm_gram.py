@@ -1,7 +1,10 @@
 """The SVM solver for up to several thousand images, whose inner products all fit in memory."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from viswords.encoding.sparse_vectors import SparseVectors
 from viswords.runtime.workers import Threads, slices
 from viswords.training.centred import Centred
 from viswords.training.svm_dual import LANES, Problems
@@ -22,28 +25,88 @@ def solve(
     threads: Threads,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give the first `n_wanted` problems' weights and biases, and every problem's margins."""
-    n_images, n_problems = problems.signs.shape
-    everything = np.arange(n_images)
-    panel = np.empty((data.vectors.rows_within(_PANEL_BYTES, n_images), len(data.mean)), np.float32)
-    panels = slices(n_images, -(-n_images // -(-n_images // len(panel))))
-    gram = _gram(data, panel, panels, threads)
+    n_problems = problems.signs.shape[1]
+    sparse = SparseVectors.of(data.vectors, threads)
+    vectors = _InPanels(data, threads) if sparse is None else _Sparse(data, sparse, threads)
+    gram = vectors.gram()
     gram += data.bias_square
 
-    def descend(job: tuple[slice, np.random.Generator]) -> np.ndarray:
-        return _descend(gram, problems.take(job[0]), tolerance, job[1])
+    def descend(job: tuple[slice, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
+        coefficients = _descend(gram, problems.take(job[0]), tolerance, job[1])
+        return coefficients, gram @ coefficients
 
     shards = slices(n_problems, LANES * min(max(-(-n_problems // (2 * LANES)), 2), 5))
-    jobs = zip(shards, rng.spawn(len(shards)), strict=True)
-    solved = list(threads.map(descend, jobs))
-    margins = np.hstack(list(threads.map(gram.__matmul__, solved)))
-    wanted = np.hstack(solved)[:, :n_wanted]
+    solved = threads.map(descend, zip(shards, rng.spawn(len(shards)), strict=True))
+    coefficients, margins = map(np.hstack, zip(*solved, strict=True))
+    wanted = np.ascontiguousarray(coefficients[:, :n_wanted])
+    return vectors.combine(wanted), data.bias_square * wanted.sum(axis=0, dtype=float), margins
 
-    weights = np.zeros((n_wanted, len(data.mean)), np.float32)
-    for part in reversed(panels):  # the last one is still in memory
-        if part is not panels[-1]:
-            data.block(everything[part], threads, panel)
-        add_products(weights, wanted[part], panel[: part.stop - part.start], threads)
-    return weights, data.bias_square * wanted.sum(axis=0, dtype=np.float64), margins
+
+@dataclass(frozen=True, eq=False)
+class _Sparse:
+    """Centring would fill in the zeros, so it is applied to the products instead."""
+
+    data: Centred
+    sparse: SparseVectors
+    threads: Threads
+
+    def gram(self) -> np.ndarray:
+        vectors, mean = self.data.vectors, self.data.mean
+        gram = np.empty((len(vectors), len(vectors)), np.float32)
+        shifts = self.sparse.products(mean[None])[0] - mean @ mean / 2
+
+        def fill(part: slice) -> None:
+            gram[part] = self.sparse.products(vectors.block(part)) - shifts - shifts[part, None]
+
+        self.threads.run(fill, slices(len(vectors), vectors.rows_within(1 << 22, 64)))
+        return gram
+
+    def combine(self, coefficients: np.ndarray) -> np.ndarray:
+        sums = (self.sparse.by_column @ coefficients).T
+        return sums - np.outer(coefficients.sum(axis=0), self.data.mean)
+
+
+class _InPanels:
+    """One panel of dense vectors is held at a time, and the later vectors stream past it."""
+
+    def __init__(self, data: Centred, threads: Threads) -> None:
+        self._data, self._threads, self._rows = data, threads, np.arange(len(data.vectors))
+        n_images = len(self._rows)
+        n_panels = -(-n_images // data.vectors.rows_within(_PANEL_BYTES, n_images))
+        self._panel = np.empty((-(-n_images // n_panels), len(data.mean)), np.float32)
+        self._parts = slices(n_images, len(self._panel))
+
+    def gram(self) -> np.ndarray:
+        data, threads, n_images = self._data, self._threads, len(self._rows)
+        gram = np.empty((n_images, n_images), np.float32)
+        tile = min(_ROWS_PER_TILE, -(-len(self._panel) // 2))
+        passing = np.empty((tile if len(self._parts) > 1 else 0, len(data.mean)), np.float32)
+
+        def multiply(job: tuple[int, np.ndarray, int, np.ndarray]) -> None:
+            top, left, side, right = job
+            rows, columns = slice(top, top + len(left)), slice(side, side + len(right))
+            gram[rows, columns] = product = left @ right.T
+            gram[columns, rows] = product.T
+
+        for part in self._parts:
+            held = data.block(self._rows[part], threads, self._panel)
+            tiles = [(part.start + rows.start, held[rows]) for rows in slices(len(held), tile)]
+            pairs = [(*tiles[i], *tiles[j]) for i in range(len(tiles)) for j in range(i)]
+            threads.run(multiply, pairs + [(*each, *each) for each in tiles])
+            for start in range(part.stop, n_images, tile):
+                later = data.block(self._rows[start : start + tile], threads, passing)
+                threads.run(multiply, [(*each, start, later) for each in tiles])
+        return gram
+
+    def combine(self, coefficients: np.ndarray) -> np.ndarray:
+        """The sums of the vectors times each column. `gram` has left the last panel in memory."""
+        weights = np.zeros((coefficients.shape[1], self._panel.shape[1]), np.float32)
+        for part in reversed(self._parts):
+            if part is not self._parts[-1]:
+                self._data.block(self._rows[part], self._threads, self._panel)
+            held = self._panel[: part.stop - part.start]
+            add_products(weights, coefficients[part], held, self._threads)
+        return weights
 
 
 def add_products(
@@ -53,31 +116,6 @@ def add_products(
         weights[:, columns] += coefficients.T @ block[:, columns]
 
     threads.run(add, slices(block.shape[1], _COLUMNS_PER_TASK))
-
-
-def _gram(data: Centred, panel: np.ndarray, panels: list[slice], threads: Threads) -> np.ndarray:
-    """One panel of vectors is held at a time, and the later vectors stream past it."""
-    n_images = len(data.vectors)
-    everything = np.arange(n_images)
-    gram = np.empty((n_images, n_images), np.float32)
-    tile = min(_ROWS_PER_TILE, len(panel))
-    passing = np.empty((tile if len(panels) > 1 else 0, panel.shape[1]), np.float32)
-
-    def multiply(job: tuple[int, np.ndarray, int, np.ndarray]) -> None:
-        top, left, side, right = job
-        rows, columns = slice(top, top + len(left)), slice(side, side + len(right))
-        gram[rows, columns] = product = left @ right.T
-        gram[columns, rows] = product.T
-
-    for part in panels:
-        held = data.block(everything[part], threads, panel)
-        tiles = [(part.start + rows.start, held[rows]) for rows in slices(len(held), tile)]
-        pairs = [(*tiles[i], *tiles[j]) for i in range(len(tiles)) for j in range(i)]
-        threads.run(multiply, pairs + [(*each, *each) for each in tiles])
-        for start in range(part.stop, n_images, tile):
-            later = data.block(everything[start : start + tile], threads, passing)
-            threads.run(multiply, [(*each, start, later) for each in tiles])
-    return gram
 
 
 def _descend(
