@@ -93,7 +93,7 @@ class Settings:
         check_choice("preset", preset, tuple(PRESETS))
         if unknown := chosen.keys() - {field.name for field in dataclasses.fields(cls)}:
             raise InputError(f"There is no setting {', '.join(sorted(unknown))}.")
-        own = {}
+        own: dict[str, Any] = {}
         for name, value in chosen.items():
             value = _plain(value)
             if name in _CAN_BE_OFF and value != "preset":
@@ -217,7 +217,7 @@ def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
         suited = _OF_NETWORK | _OF_NETWORK_RESIDUALS
     else:
         suited = _OF_RESIDUALS | {"pca": 48} if features == "surf" else dict(_OF_RESIDUALS)
-    values = suited | PRESETS[preset]
+    values: dict[str, Any] = suited | PRESETS[preset]
     if preset == "phow" and is_residual:
         values |= {"kernel_map": "sqrt", "n_words": suited["n_words"], "grid": suited["grid"]}
     if features == "precomputed":

@@ -38,8 +38,7 @@ def index(paths: tuple[str, ...], output: str, add: bool, remove: bool, **option
     else:
         found = ImageIndex.build(paths, random_state=options["random_state"] or 0, **running)
     found.save(output)
-    print(
-        f"Wrote {output}: {counted(len(found), 'image')}, {Path(output).stat().st_size / 1e6:,.1f} MB."
-    )
+    size = Path(output).stat().st_size
+    print(f"Wrote {output}: {counted(len(found), 'image')}, {size / 1e6:,.1f} MB.")
     if found.unreadable:
         raise InputError(f"{counted(len(found.unreadable), 'file')} could not be read.")

@@ -148,7 +148,7 @@ class ResidualEncoder(Stage):
     def _gains(self) -> np.ndarray:
         """(words, orders, 1): the Fisher information's scaling of each order, and 1 for VLAD."""
         if isinstance(self.vocabulary, Mixture):
-            return 1 / np.sqrt(self.vocabulary.priors[:, None, None] * np.float32([[1], [2]]))
+            return 1 / np.sqrt(self.vocabulary.priors[:, None, None] * np.array([[1], [2]], "f4"))
         return np.ones((self.n_words, 1, 1), np.float32)
 
 

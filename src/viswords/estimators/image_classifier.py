@@ -258,5 +258,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
 def load(path: StrPath, *, weights: str | None = None) -> ImageClassifier:
     """Open a saved model. For "dinov2", `weights` says where its weights are on this machine."""
     model = load_model(path, weights=weights)
-    settings = model.settings | {"features": model.describer.extractor or "precomputed"}
+    settings: dict[str, Any] = model.settings | {
+        "features": model.describer.extractor or "precomputed"
+    }
     return ImageClassifier(**settings)._adopt(model)

@@ -10,7 +10,7 @@ from viswords.runtime.stage import digest_of
 
 
 class Journal:
-    """One JSON line a result, under a digest of the data and all else that the result depends on."""
+    """One JSON line a result, under a digest of the data and all else that it depends on."""
 
     def __init__(self, path: Path, *data: Any) -> None:
         self._path, self._data = path, digest_of(__version__, *data)

@@ -47,9 +47,10 @@ class RankingProtocol:
         study, word_images, others = draw_two_parts(study, 10, 50, rng)
         splits = self._splits(study, others, rng)
         findings.notes.append(
-            f"The vocabulary and ranking come from {len(word_images):,} images, and {len(others):,} "
-            f"others are cross-validated {self.repeats} x {self.folds}-fold (the paper: 10 x 10). "
-            "The best size is picked on the reported score, as in the paper, which flatters it."
+            f"The vocabulary and ranking come from {len(word_images):,} images, and "
+            f"{len(others):,} others are cross-validated {self.repeats} x {self.folds}-fold (the "
+            "paper: 10 x 10). The best size is picked on the reported score, as in the paper, "
+            "which flatters it."
         )
         for features, n_words in itertools.product(self.features, self.words):
             base = Settings.of(

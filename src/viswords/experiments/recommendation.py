@@ -8,7 +8,7 @@ _WAYS = {"kmeans": "a k-means vocabulary", "random": "random words"}
 
 
 def recommend(rows: list[Row]) -> tuple[str, Row]:
-    """Give the advice, and the row to train. A method counts only if it clearly beats its control."""
+    """Give the advice, and the row to train. A method must clearly beat its control."""
     everything = next(row for row in rows if row["method"] == "all")
     winners = [row for row in rows if row["method"] not in CONTROLS and (row["low"] or 0) > 0]
     smaller = [row for row in rows if row["method"] == "kmeans"]

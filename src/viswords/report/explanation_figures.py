@@ -35,7 +35,8 @@ def plot_explanation(explanation: Explanation, ax: Axes | None = None) -> Axes:
 
 def strongest(explanation: Explanation, sign: int, count: int = 8) -> list[int]:
     """The descriptors with the largest shares of that sign, no two in one place."""
-    strength, chosen = sign * explanation.shares, []
+    strength = sign * explanation.shares
+    chosen: list[int] = []
     # Among dense patches one share says little, so its surroundings must agree.
     heat = sign * explanation.heat_map()
     x, y = np.rint(explanation.xy).astype(int).clip(0, np.array(heat.shape[::-1]) - 1).T

@@ -127,7 +127,7 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(vector)
-        return builder.load(_address(context, builder, array, *values[:2], kind), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], kind), align=1)
 
     return vector(array, types.intp, lanes), build
 

@@ -36,7 +36,8 @@ class Threads:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         if self.pool is None:
             return map(function, items)
-        return in_order(functools.partial(self.pool.submit, function), items, 2 * self.count + 2)
+        submit = self.pool.submit
+        return in_order(lambda item: submit(function, item), items, 2 * self.count + 2)
 
     def run(self, function: Callable[[Item], Any], items: Iterable[Item]) -> None:
         collections.deque(self.map(function, items), maxlen=0)

@@ -111,9 +111,7 @@ class ImageIndex:
             n_words < _MOST_WORDS // 8
             and len(self._contents.keypoints) > 50 * n_words * _SAMPLES_PER_WORD
         ):
-            warn(
-                "The index has far outgrown the images that it began with. Building it anew is better."
-            )
+            warn("The index has far outgrown its first images. Build it anew for better searches.")
         return self
 
     def remove(self, paths: StrPath | Iterable[StrPath]) -> Self:
@@ -158,7 +156,7 @@ class ImageIndex:
         similarities = contents.inverted.similarities(query.keypoints)
         copies = contents.copies_of(query.fingerprint)
         similarities[copies] = np.inf
-        count = min(max(top, _CHECKED_HITS), np.count_nonzero(similarities))
+        count = min(max(top, _CHECKED_HITS), int(np.count_nonzero(similarities)))
         if not count:
             return Answer([], "none of its keypoints matches one in the index")
         hits = []
@@ -186,7 +184,8 @@ class ImageIndex:
                 warn(f"Left out {described.error}")
         if plain:
             warn(
-                f"No search can find {counted(len(plain), 'image')} with no keypoints: {some_of(plain, 3)}."
+                f"No keypoints to search for in {counted(len(plain), 'image')}: "
+                f"{some_of(plain, 3)}."
             )
         self._contents = Contents.of(quantiser, images)
 
@@ -202,7 +201,7 @@ def _named(images: Any) -> dict[str, Any]:
             raise InputError(
                 f"{some_of(missing)}: there is no such file or folder. Check the path."
             )
-        named = {_absolute(path): path for path in find_images(map(os.fspath, paths))}
+        named = {_absolute(path): path for path in find_images(map(str, paths))}
     if not named:
         raise InputError("There are no images to index.")
     return named

@@ -53,7 +53,9 @@ def take_sample(
     if settings.per_class_vocabulary:
         if labels is None:
             raise InputError("A vocabulary for each class needs the labels. Pass y.")
-        sources = [[images[at] for at in np.flatnonzero(inside)] for inside in labels.member.T]
+        sources = [
+            [images[at] for at in np.flatnonzero(inside).tolist()] for inside in labels.member.T
+        ]
         sources = [source for source in sources if source]
     size = -(-sample_size(settings) // len(sources))
     parts = [

@@ -13,7 +13,13 @@ import numpy as np
 from viswords.data.labelled import Dataset
 from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import WordCounter, check_slots
-from viswords.encoding.passes import EncodingTask, for_each_image, name_of_image, named_error
+from viswords.encoding.passes import (
+    Encoder,
+    EncodingTask,
+    for_each_image,
+    name_of_image,
+    named_error,
+)
 from viswords.encoding.store import RowStore, VectorMap, Vectors
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.runtime.context import Runtime
@@ -76,7 +82,7 @@ class Workshop:
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
         self._store = RowStore(runtime.scratch)
-        self._numbers: dict[WordCounter, np.ndarray] = {}
+        self._numbers: dict[Encoder, np.ndarray] = {}
         self._made: dict[Hashable, Any] = {}
         self.seconds: dict[int, float] = {}
         """How long each vocabulary and ranking took to make, by its `id`."""
@@ -154,7 +160,7 @@ class Workshop:
     def word_counts(self, counter: WordCounter, images: np.ndarray) -> Any:
         return counter.word_counts(self.rows(counter, images))
 
-    def vectors(self, counter: WordCounter, vector_map: VectorMap, images: np.ndarray) -> Vectors:
+    def vectors(self, counter: Encoder, vector_map: VectorMap, images: np.ndarray) -> Vectors:
         return Vectors(self._store, self._numbers[counter][images], vector_map)
 
     def once(self, key: Hashable, make: Callable[[], Any]) -> Any:

@@ -125,7 +125,7 @@ def for_clustering(points: np.ndarray) -> np.ndarray:
         and points.shape[1] <= WIDEST_BYTES
         and points.max(initial=0) >= _LEAST_BYTE_RANGE
     )
-    return np.require(points, np.uint8 if as_bytes else np.float32, "CW")
+    return np.require(points, np.uint8 if as_bytes else np.float32, ["C", "W"])
 
 
 def as_descriptors(values: Any) -> np.ndarray:

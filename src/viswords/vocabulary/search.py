@@ -117,7 +117,7 @@ def sort_by_cell(cells: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarra
 def _as_lanes(values: np.ndarray, part: type) -> np.ndarray:
     if spare := -values.shape[1] % 4:
         values = np.pad(values, ((0, 0), (0, spare)))
-    return np.require(values, part, "CW").view(np.int32)
+    return np.require(values, part, ["C", "W"]).view(np.int32)
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -81,12 +81,14 @@ class Profiles:
         shares += overall * (smoothing / overall.sum())
         logs = np.full((len(table) + -len(table) % TILE, self.n_columns), -1e30, np.float32)
         np.log(shares.astype(np.float32).clip(1e-37), out=logs[: len(table)])
-        logs = logs.reshape(-1, TILE, self.n_columns).swapaxes(1, 2).copy()
+        tiles = logs.reshape(-1, TILE, self.n_columns).swapaxes(1, 2).copy()
         best, fits = np.empty(len(self), np.int32), np.empty(len(self), np.float32)
 
         def search(part: slice) -> None:
             bounds = self.bounds[part.start : part.stop + 1]
-            kernels.best_prototypes(bounds, self.columns, self.masses, logs, best[part], fits[part])
+            kernels.best_prototypes(
+                bounds, self.columns, self.masses, tiles, best[part], fits[part]
+            )
 
         threads.run(search, slices(len(self), 1024))
         return best, fits
