@@ -1,6 +1,9 @@
 """Whole jobs, from image files to accuracy."""
 
-from harness import HERE, Result, benchmark, python, train_and_evaluate
+import sys
+
+from harness import HERE, Result, benchmark, python, train_and_evaluate, viswords
+from inputs import scene_model, write_crops
 
 
 @benchmark
@@ -12,3 +15,50 @@ def caltech(data, scratch):
         note = f"{ours.json['mean_class_accuracy']:.1%} against {float(peer.value):.1%}"
         what = f"Caltech-101 15/15, `{preset}`, train and evaluate"
         yield Result(what, ours, "VLFeat + faiss + scikit-learn", peer, note)
+
+
+@benchmark
+def start_up(data, scratch):
+    model, image = scene_model(data, scratch), next((data / "scene15/test/Coast").iterdir())
+    numpy, numba = (python("-c", f"import {name}", repeat=5) for name in ("numpy", "numba"))
+    yield Result("`--help`", viswords("--help", repeat=5), "import numpy", numpy)
+    yield Result("`info`", viswords("info", model, repeat=5), "import numpy", numpy)
+    yield Result(
+        "`predict`, one image", viswords("predict", model, image, repeat=5), "import numba", numba
+    )
+
+
+@benchmark
+def compare(data, scratch):
+    folder = data / "scene15/train"
+    train = viswords("train", folder, "-o", scratch / "model.vw", "--no-cache")
+    ours = viswords("compare", folder, "--no-cache", "--json")
+    note = f"{ours.seconds / train.seconds:.1f} times one `train`"
+    yield Result("`compare`, Scene-15, defaults", ours, "one `train`", train, note)
+    print(ours.value, file=sys.stderr)
+
+
+@benchmark
+def report(data, scratch):
+    model, test = scratch / "caltech.vw", data / "caltech101/test15.csv"
+    viswords("train", data / "caltech101/train15.csv", "-o", model)
+    evaluate = viswords("evaluate", model, test)
+    ours = viswords("report", model, test, "-o", scratch / "page.html")
+    note = f"a page of {(scratch / 'page.html').stat().st_size / 1e6:.1f} MB"
+    yield Result("`report`, Caltech-101", ours, "`evaluate`", evaluate, note)
+
+
+@benchmark
+def scale(data, scratch):
+    for count in (5000, 50_000):
+        table, model = write_crops(data, scratch / f"crops{count}", count), scratch / "model.vw"
+        train = viswords("train", table, "-o", model, "--no-cache")
+        accuracy = viswords("evaluate", model, data / "scene15/test", "--json").json["accuracy"]
+        note = f"{accuracy:.1%} on Scene-15's test images"
+        yield Result(f"`train`, {count:,} crops of Scene-15", train, note=note)
+    for count in (500, 5000):
+        files = sorted((scratch / "crops5000").glob("*.jpg"))[:count]
+        yield Result(f"`predict`, {count:,} crops", viswords("predict", model, *files))
+        yield Result(
+            f"`encode`, {count:,} crops", viswords("encode", model, *files, "-o", scratch / "v.npz")
+        )

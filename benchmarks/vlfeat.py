@@ -56,3 +56,17 @@ def phow(grey, sizes=(4, 6, 8, 10), step=3):
             centres.append(frames[:, :2].copy())
         vl.vl_dsift_delete(handle)
     return np.concatenate(descriptors), np.concatenate(centres)
+
+
+def fisher(points, means, variances, priors):
+    """The improved Fisher vector of float32 points."""
+    out, as_float, improved = np.empty(2 * means.size, np.float32), 1, 3
+    vl.vl_fisher_encode.argtypes = (
+        c_void_p, c_int, c_void_p, c_size_t, c_size_t, c_void_p, c_void_p,
+        c_void_p, c_size_t, c_int,
+    )  # fmt: skip
+    vl.vl_fisher_encode(
+        out.ctypes.data, as_float, means.ctypes.data, means.shape[1], len(means),
+        variances.ctypes.data, priors.ctypes.data, points.ctypes.data, len(points), improved,
+    )  # fmt: skip
+    return out

@@ -156,3 +156,15 @@ def test_the_demo_tests_on_regions_that_it_did_not_train_on(run, tmp_path):
     )
     assert max(train) + 96 <= min(test)
     assert vw.load(tmp_path / "demo.vw").evaluate(tmp_path / "test").summary()["accuracy"] > 0.85
+
+
+def test_evaluate_groups_as_training_did(run, train_folder, test_folder, tmp_path):
+    for name, folder in {"train": train_folder, "test": test_folder}.items():
+        rows = (f"{path},{path.parent.name},{int(path.stem) % 2}" for path in folder.rglob("*.png"))
+        (tmp_path / f"{name}.csv").write_text("\n".join(["path,label,animal", *rows]))
+    run(
+        "train", tmp_path / "train.csv", "-o", tmp_path / "m", "--words", 20, "--group-by", "animal"
+    )
+    found = json.loads(run("evaluate", tmp_path / "m", tmp_path / "test.csv", "--json").stdout)
+    assert found["groups_in_training"] == ["animal 0", "animal 1"]
+    assert "cannot be found" in run("evaluate", tmp_path / "m", test_folder).stderr

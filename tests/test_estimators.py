@@ -71,7 +71,8 @@ _STAGES = {
     "pca": [None, 13],
     "keep": [None, 0.5],
     "n_topics": [None, 12],
-    "topics_by": ["images", "labels"],
+    "topics_by": ["images", "labels", "roles"],
+    "colour": [False, True],
     "rank_by": ["chang", "mi", "frequency", "random"],
     "weighting": ["tf", "tf-idf"],
     "kernel_map": ["sqrt", "chi2", "none"],
@@ -137,7 +138,7 @@ def test_two_classes_keep_their_type(classes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"classifier": "knn"}, {"n_topics": 5, "topics_by": "labels"}]
+    "options", [{}, {"classifier": "knn"}, {"n_topics": 5}, {"n_topics": 5, "topics_by": "labels"}]
 )
 def test_one_image_a_class_is_enough(options):
     images, labels = textures(1)
@@ -169,6 +170,8 @@ def test_several_labels_an_image(options):
     assert summary["mean_average_precision"] > 0.9 and summary["macro_f1"] > 0.8
     listed = [[kind in each.labels for kind in CLASSES] for each in fitted.classify(images)]
     np.testing.assert_array_equal(fitted.predict(images), listed)
+    assert fitted.score(images, labels) == summary["accuracy"]
+    assert fitted.score(images, fitted.predict(images).tolist()) == 1
 
 
 @pytest.mark.parametrize(

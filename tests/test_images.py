@@ -137,6 +137,12 @@ def test_one_hot_pixel_changes_nothing(value, classifier):
     assert cosine(*classifier.encode([dim, hot])) > 0.99
 
 
+def test_a_hairline_crack_is_not_taken_for_hot_pixels():
+    plate = np.random.default_rng(0).normal(180, 3, (1000, 1000))
+    plate[500, 100:900] = 20
+    assert PixelRule().read(plate).pixels[500, 100:900].max() < -1
+
+
 def test_what_lies_under_transparent_pixels_is_never_seen():
     alpha = OPAQUE.copy()
     alpha[:, 60:] = 0

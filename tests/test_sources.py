@@ -45,6 +45,7 @@ def table(tmp_path):
         "My photos, 2026\n\nCategory\tFile name\tnotes\n007\tin/a.png\ta, b; c\nNA\tin/b é.png\n",
         'sep=,\r, image , class ,\r1, "in/a.png" , 007 ,\r2, in/b é.png,"NA",\r',
         "path,label\nin/a.png,007\npath,label\nin/b é.png,NA\n./in/a.png,007\n",
+        'path,label,note\nin/a.png,007,"two\nlines"\nin/../in/a.png,007,\nin/b é.png,NA,\n',
         "image,path,class,label\nx,in/a.png,y,007\nx,in/b é.png,y,NA\n",
     ],
 )
@@ -71,6 +72,10 @@ def test_a_workbook(table, tmp_path):
         ("path,label\n\nin/a.png,\n", "line 3: the label is empty"),
         ("path,label\nin/c.png,cat\n", r"in/c.png \(line 2\)"),
         ('path,label\nin/a.png,"cat\nin/b é.png,dog\n', "quote"),
+        ('path,label,note\nin/a.png,x,"blurry\nin/b é.png,y,\n', "swallowed other rows"),
+        ('path,label,note\nin/a.png,x,"\nin/b é.png,y,"\n', "swallowed other rows"),
+        ("path,label,\nin/a.png,cat,dog\n", "more cells"),
+        ("path,label,set\nin/a.png,x,train\nin/b é.png,y,Test\n", "--split: test, train"),
         ("path,label\n", "no rows"),
         ("path,label,patient\nin/a.png,cat,1\nin/a.png,dog,2\n", "second patient"),
     ],
@@ -90,6 +95,20 @@ def test_a_repeated_path_has_several_labels(table, tmp_path):
     with pytest.warns(vw.ViswordsWarning, match="more than one label"):
         found = listing(table("path,label\nin/a.png,y\nin/b é.png,y\nin/a.png,x"), tmp_path)
     assert [labels for _, labels in found] == [["x", "y"], ["y"]]
+
+
+def test_a_split_column_chooses_the_rows(table, tmp_path):
+    file = table("path,label,set\nin/a.png,007,train\nin/b é.png,NA,Test\n")
+    assert listing(file, tmp_path, split="test") == EXPECTED[1:]
+
+
+@pytest.mark.parametrize(
+    "names", [("train_set", "Test set"), ("seg_train", "seg_test"), ("train2017", "val2017")]
+)
+def test_other_names_for_the_parts_of_a_split(names, tmp_path):
+    touch(tmp_path, *(f"{name}/cat/1.png" for name in names))
+    with pytest.raises(vw.InputError, match="parts of a split"):
+        vw.load_dataset(tmp_path)
 
 
 def test_group_columns(table):

@@ -8,6 +8,7 @@ from scipy.special import rel_entr
 from sklearn.metrics import adjusted_rand_score
 
 import viswords as vw
+from viswords.words.roles import occurrence_axes
 
 CLASSIC3 = Path(__file__).parents[2] / "shared/data/classic3"
 DHILLON = (
@@ -70,6 +71,15 @@ def test_planted_blocks_are_found_and_empty_rows_and_columns_left_out(topics_by)
     expected = np.column_stack([counts[:, topics.word_labels_ == k].sum(axis=1) for k in range(4)])
     np.testing.assert_array_equal(topics.transform(counts), expected)
     np.testing.assert_array_equal(topics.transform(sparse.csc_array(counts)).toarray(), expected)
+
+
+def test_occurrence_axes_span_the_leading_principal_axes():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.dirichlet([0.3] * 5, 400) @ rng.gamma(0.5, 9, (5, 80)))
+    roots = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
+    expected = np.linalg.svd(roots - roots.mean(axis=0), full_matrices=False)[2][:4]
+    found = occurrence_axes(sparse.csr_matrix(counts), 4, rng)
+    np.testing.assert_allclose(np.abs(expected @ found), np.eye(4), atol=0.01)
 
 
 @pytest.mark.skipif(not CLASSIC3.exists(), reason="CLASSIC3 is not beside the checkout")

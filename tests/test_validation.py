@@ -105,7 +105,8 @@ def test_evaluate_reports_what_was_in_training_and_unknown_labels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"n_topics": 20, "topics_by": "labels"}, {"classifier": "knn"}]
+    "options",
+    [{}, {"n_topics": 20}, {"n_topics": 20, "topics_by": "labels"}, {"classifier": "knn"}],
 )
 def test_meaningless_labels_give_no_confidence_even_with_copies(options):
     images, _ = textures(20)

@@ -27,10 +27,8 @@ def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
     from viswords.model.file import load_model
     from viswords.validation.evaluation import evaluate_model
 
-    model, dataset = (
-        load_model(model_path, True, options["weights"]),
-        shared.dataset_from(data, options),
-    )
+    model = load_model(model_path, True, options["weights"])
+    dataset = shared.test_dataset_from(data, options, model)
     with shared.runtime_from(options) as runtime:
         summary = evaluate_model(model, dataset, runtime).summary()
     (print_json if as_json else print_evaluation)(summary)

@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from viswords.errors import InputError, warn
 from viswords.settings import CHOICES, FLAGS, PRESETS, RUNTIME_OPTIONS, Settings, parse_size
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from viswords.data.labelled import Dataset
+    from viswords.model.fitted import Model
     from viswords.runtime.context import Runtime
 
 
@@ -67,7 +70,7 @@ seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 split_option = click.option(
-    "--split", metavar="NAME", help="The part of a Pascal VOC root or split folder."
+    "--split", metavar="NAME", help="The part of a VOC root, folder or table."
 )
 data_options = _together(
     split_option,
@@ -144,13 +147,31 @@ def chosen_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def settings_from(options: dict[str, Any]) -> Settings:
-    return Settings.of(**chosen_settings(options))
+    settings = Settings.of(**chosen_settings(options))
+    for name, needs, is_met in (
+        ("rank_by", "--keep", settings.keep is not None),
+        ("topics_by", "--topics", settings.n_topics is not None),
+        ("n_neighbours", "--classifier knn", settings.classifier == "knn"),
+        ("C", "--classifier svm", settings.classifier == "svm"),
+    ):
+        if options.get(name) is not None and not is_met:
+            warn(f"{FLAGS[name]} has no effect without {needs}.")
+    return settings
 
 
 def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
     from viswords.data.sources import load_dataset
 
     return load_dataset(data, split=options["split"], group_by=options["group_by"])
+
+
+def test_dataset_from(data: str, options: dict[str, Any], model: "Model") -> "Dataset":
+    """Grouped as the training data was, if that can be done and nothing else is asked for."""
+    asked = model.training.get("group_by")
+    if options["group_by"] is None and asked:
+        with contextlib.suppress(InputError):
+            return dataset_from(data, options | {"group_by": asked})
+    return dataset_from(data, options)
 
 
 def chosen_runtime(options: dict[str, Any]) -> dict[str, Any]:

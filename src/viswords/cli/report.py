@@ -28,10 +28,8 @@ def report(model_path: str, data: str, output: str, **options: Any) -> None:
     from viswords.model.file import load_model
     from viswords.report.model_page import write_report
 
-    model, dataset = (
-        load_model(model_path, True, options["weights"]),
-        shared.dataset_from(data, options),
-    )
+    model = load_model(model_path, True, options["weights"])
+    dataset = shared.test_dataset_from(data, options, model)
     with shared.runtime_from(options) as runtime:
         write_report(model, dataset, output, runtime, model_path)
     print(f"Wrote {output}.")

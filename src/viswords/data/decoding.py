@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError
 
 from viswords.data.limits import check_pixel_count, refuse_pages
-from viswords.errors import ImageError, ViswordsError, import_extra
+from viswords.errors import ImageError, ViswordsError, import_extra, warn
 
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -66,9 +66,15 @@ def decode(file: ImageFile, max_size: int | None) -> tuple[np.ndarray, tuple[int
 
 
 def from_pillow(image: Image.Image) -> np.ndarray:
-    with _lazy_loading:  # one unloaded image may be in the hands of several threads
-        image.load()
-        orientation = _orientation(image)
+    """A Pillow image of several frames stands for the one that it is at, and that is said."""
+    try:
+        with _lazy_loading:  # one unloaded image may be in the hands of several threads
+            if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
+                warn(f"A Pillow image has several frames, and only frame {image.tell()} is used.")
+            image.load()
+            orientation = _orientation(image)
+    except (OSError, ValueError) as error:
+        raise ImageError(f"the Pillow image cannot be decoded ({error}). Replace it.") from None
     return _upright(_pillow_values(image), orientation)
 
 

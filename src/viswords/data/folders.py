@@ -1,6 +1,7 @@
 """Finding image files in folders, and labelling them by the folder that they are in."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,10 @@ IMAGE_SUFFIXES = frozenset({
     ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 })  # fmt: skip
 SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+# "train", "Test_set", "seg_train" or "val2017", but not "train_station".
+_SPLIT = re.compile(
+    rf"(?:\w+[ _-])?({'|'.join(sorted(SPLIT_NAMES))})(?:[ _-]?(?:set|data|images|\d+))?"
+)
 _CLUTTER = frozenset({
     "$recycle.bin", "@eadir", "__macosx", "__pycache__", "desktop.ini", "ehthumbs.db", "icon\r",
     "system volume information", "thumbs.db",
@@ -79,8 +84,9 @@ def read_class_folders(root: str) -> tuple[list[str], list[str], list[str]]:
     trail = (Path(root).resolve(),)
     folders = [entry for entry in entries if is_folder(entry) and not leads_back(entry, trail)]
     loose = [entry.path for entry in entries if has_image_suffix(entry.name) and entry.is_file()]
-    splits = [entry for entry in folders if entry.name.lower() in SPLIT_NAMES]
-    if len(splits) > 1:
+    marks = {entry: _SPLIT.fullmatch(entry.name.lower()) for entry in folders}
+    splits = [entry for entry, mark in marks.items() if mark]
+    if len({mark[1] for mark in marks.values() if mark}) > 1:
         raise InputError(
             f"{root}: {some_of([entry.name for entry in splits])} look like parts of a split, not "
             f"classes. Name one of them, such as {splits[-1].path}, or pass --split."

@@ -1,7 +1,7 @@
 """Images with their labels and groups."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,9 +32,12 @@ class Labels:
         """From one label an image, a collection of labels an image, or a 0/1 matrix."""
         if isinstance(labels, Labels):
             return labels
+        if isinstance(labels, Mapping):
+            raise InputError("Give the labels as a list in the images' order, not a dictionary.")
         if hasattr(labels, "toarray"):
             labels = labels.toarray()
-        if hasattr(labels, "__array__"):
+        names = getattr(labels, "columns", None)
+        if hasattr(labels, "__array__") or _is_table(labels):
             labels = np.asarray(labels)
             if labels.ndim == 2 and labels.shape[1] == 1:
                 labels = labels[:, 0]
@@ -43,7 +46,8 @@ class Labels:
                     raise InputError(
                         "A matrix of labels, one column a class, may hold only 0 or 1."
                     )
-                return cls(tuple(range(labels.shape[1])), labels.astype(bool), multilabel=True)
+                classes = range(labels.shape[1]) if names is None else names.tolist()
+                return cls(tuple(classes), labels.astype(bool), multilabel=True)
             labels = labels.tolist()
         if not _is_collection(labels):
             raise InputError(f"Give one label for each image, not {labels!r}.")
@@ -82,6 +86,16 @@ class Labels:
         return [self.classes[at] for at in self.member.argmax(axis=1)]
 
 
+def _is_table(labels: Any) -> bool:
+    """Nested lists mean what an array does if they are one column, or rows of 0 and 1."""
+    if not _is_collection(labels) or not all(
+        isinstance(row, list | tuple | np.ndarray) for row in labels
+    ):
+        return False
+    lengths = {len(row) for row in labels}
+    return lengths == {1} or (len(lengths) == 1 and all(set(row) <= {0, 1} for row in labels))
+
+
 def _is_collection(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str | bytes)
 
@@ -96,6 +110,7 @@ class Dataset:
         groups: for each kind of group, such as "patient", each image's group or "" for none.
         name: what messages call the data.
         arguments: what names it on the command line.
+        group_by: the grouping that was asked for, if any.
     """
 
     images: Sequence[ImageSource]
@@ -103,6 +118,7 @@ class Dataset:
     groups: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     name: str = "the data"
     arguments: tuple[str, ...] = ("DATA",)
+    group_by: str | None = None
 
     def __post_init__(self) -> None:
         for kind, values in {"labels": self.labels, **self.groups}.items():

@@ -164,12 +164,17 @@ def _opacity(bands: np.ndarray) -> np.ndarray | None:
 
 
 def _remove_spikes(grey: np.ndarray) -> None:
-    """Give pixels far outside black and white the median of their neighbourhood."""
+    """Give a lone pixel far outside black and white the median of its neighbourhood.
+
+    One with a neighbour outside them too is part of something real, such as a spot or a crack.
+    """
     if grey.min() >= -1 and grey.max() <= 2:
         return
     ys, xs = (at[:_MOST_SPIKES] for at in np.nonzero((grey < -1) | (grey > 2)))
-    around = np.arange(-1, 2)
-    rows = np.clip(ys[:, None, None] + around[:, None], 0, grey.shape[0] - 1)
-    columns = np.clip(xs[:, None, None] + around, 0, grey.shape[1] - 1)
-    grey[ys, xs] = np.median(grey[rows, columns], axis=(1, 2))
+    rows, columns = ys[:, None] + np.arange(9) // 3 - 1, xs[:, None] + np.arange(9) % 3 - 1
+    height, width = grey.shape
+    around = grey[rows.clip(0, height - 1), columns.clip(0, width - 1)]
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    alone = (inside & ((around < -0.5) | (around > 1.5))).sum(axis=1) == 1
+    grey[ys[alone], xs[alone]] = np.median(around[alone], axis=1)
     np.clip(grey, -_BRIGHTEST, _BRIGHTEST, out=grey)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from viswords.data.folders import read_class_folders
+from viswords.data.folders import SPLIT_NAMES, read_class_folders
 from viswords.data.labelled import Dataset, Labels
 from viswords.data.tables import Table, column_key, read_table
 from viswords.data.voc import is_voc_root, read_voc
@@ -26,7 +27,8 @@ def load_dataset(
 
     Args:
         data: a folder with one subfolder a class, a table of paths and labels, or a VOC root.
-        split: the part of a VOC root, or of a folder that holds ``train`` and ``test``.
+        split: the part of a VOC root, of a folder that holds ``train`` and ``test``, or of a
+            table with a column of those words.
         group_by: a column of the table, "folder", or "none". By default, the columns named
             group, patient, subject, specimen or slide.
     """
@@ -37,10 +39,8 @@ def load_dataset(
         dataset = read_voc(root, split)
     elif root.is_dir():
         dataset = _from_folders(os.fspath(root / split if split else data), group_by)
-    elif split:
-        raise InputError(f"{data}: --split applies to folders, and this is a table. Leave it out.")
     else:
-        dataset = _from_table(root, group_by)
+        dataset = _from_table(root, split, group_by)
     if group_by not in (None, "none") and not dataset.groups:
         raise InputError(
             f"{data}: there is nothing to group by '{group_by}'. Use --group-by folder with "
@@ -49,7 +49,7 @@ def load_dataset(
     arguments = [os.fspath(data)]
     for flag, value in (("--split", split), ("--group-by", group_by)):
         arguments += [flag, value] if value else []
-    return dataclasses.replace(dataset, arguments=tuple(arguments))
+    return dataclasses.replace(dataset, arguments=tuple(arguments), group_by=group_by)
 
 
 def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:
@@ -69,7 +69,10 @@ def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:
         raise InputError("This requires y to be passed, but the target y is None: give the labels.")
     if groups is None:
         return dataset
-    names = ["" if group is None or group != group else str(group) for group in groups]
+    if isinstance(groups, str):
+        raise InputError("groups lists each image's group. To name a column, use load_dataset.")
+    missing_marks = ("None", "nan", "<NA>", "NaT")
+    names = [g if isinstance(g, str) else "" if str(g) in missing_marks else str(g) for g in groups]
     return dataclasses.replace(dataset, groups={"group": names})
 
 
@@ -78,6 +81,8 @@ def as_images(images: Any) -> Sequence[Any]:
         isinstance(images, np.ndarray) and images.dtype.kind in "buif" and _is_one_image(images)
     ):
         raise InputError("Give a list of images. For a single one, write [image].")
+    if isinstance(images, Dataset):
+        return images.images
     if hasattr(images, "columns"):
         raise InputError("Give the table's column of paths, not the whole table.")
     return list(images)
@@ -99,12 +104,13 @@ def _from_folders(root: str, group_by: str | None) -> Dataset:
     return Dataset(paths, Labels.of(labels), groups, root)
 
 
-def _from_table(file: Path, group_by: str | None) -> Dataset:
-    table = read_table(file)
+def _from_table(file: Path, split: str | None, group_by: str | None) -> Dataset:
+    table = _part_of(file, read_table(file), split)
     group_columns = _group_columns(file, table, group_by)
     labels: dict[str, set[str]] = defaultdict(set)
     groups: dict[str, dict[str, str]] = {kind: {} for kind in group_columns}
     missing = []
+    spellings: dict[str, str] = {}
     for line, cells in table.rows:
         typed, label = cells[table.path_column], cells[table.label_column]
         if not typed or not label:
@@ -120,6 +126,7 @@ def _from_table(file: Path, group_by: str | None) -> Dataset:
         if path is None:
             missing.append(f"{typed} (line {line})")
             continue
+        path = spellings.setdefault(os.path.abspath(path), path)  # noqa: PTH100
         labels[path].add(label)
         for kind, column in group_columns.items():
             if groups[kind].setdefault(path, cells[column]) != cells[column]:
@@ -160,10 +167,13 @@ def _locate(folder: Path, typed: str) -> str | None:
 def _group_columns(file: Path, table: Table, group_by: str | None) -> dict[str, int]:
     keys = [column_key(name) for name in table.header]
     if group_by is None:
-        kinds = [key.removesuffix("id") for key in keys]
-        return {kind: at for at, kind in enumerate(kinds) if kind in GROUP_COLUMNS}
+        columns: dict[str, int] = {}
+        for at, key in enumerate(keys):
+            if (kind := _kind(key)) in GROUP_COLUMNS:
+                columns[f"{kind} {at + 1}" if kind in columns else kind] = at
+        return columns
     if (key := column_key(group_by)) in keys:
-        kind = key.removesuffix("id")
+        kind = _kind(key)
         return {kind if kind in GROUP_COLUMNS else key: keys.index(key)}
     if group_by in ("folder", "none"):
         return {}
@@ -173,9 +183,38 @@ def _group_columns(file: Path, table: Table, group_by: str | None) -> dict[str, 
     )
 
 
+def _kind(key: str) -> str:
+    return re.sub("(id|no|nr|num|number|name|code)$", "", key)
+
+
+def _part_of(file: Path, table: Table, split: str | None) -> Table:
+    """Using all the rows of a table that marks its test images would train on those."""
+    for at, name in enumerate(table.header):
+        parts = {cells[at].lower() for _, cells in table.rows} - {""}
+        if at == table.label_column or not parts or not parts <= SPLIT_NAMES:
+            continue
+        if split and split.lower() in parts:
+            rows = [row for row in table.rows if row[1][at].lower() == split.lower()]
+            return dataclasses.replace(table, rows=rows)
+        if split or len(parts) > 1:
+            raise InputError(
+                f"{file}: its column '{name}' splits the images. "
+                f"Choose a part with --split: {some_of(sorted(parts))}."
+            )
+    if split:
+        raise InputError(f"{file}: no column marks rows as train, test or val. Leave out --split.")
+    return table
+
+
 def _note_lookalikes(file: Path, classes: set[str]) -> None:
     spellings = defaultdict(list)
     for label in sorted(classes):
         spellings[label.casefold()].append(label)
     if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
         warn(f"{file}: labels that differ only in letter case stay apart: {some_of(alike)}.")
+    pieces = {label: set(map(str.strip, re.split("[;,|]", label))) for label in sorted(classes)}
+    if joined := [label for label, parts in pieces.items() if len(parts) > 1 and parts & classes]:
+        warn(
+            f"{file}: each of these is one class: {some_of([repr(label) for label in joined])}. "
+            "To give an image several labels, repeat its row."
+        )

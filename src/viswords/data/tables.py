@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from viswords.data.csv_cells import unescape
+from viswords.data.folders import has_image_suffix
 from viswords.errors import InputError, some_of
 
 # In each, the first name wins over the others. Headers are compared as `column_key` gives them.
@@ -79,13 +80,23 @@ def _column(file: Path, header: list[str], known: tuple[str, ...]) -> int:
 def _body(file: Path, header: list[str], rows: Iterable[Row]) -> Iterator[Row]:
     width = max(at for at, name in enumerate(header) if name) + 1
     for line, cells in rows:
-        if any(cells[len(header) :]):
+        if any(cells[width:]):
             raise InputError(
-                f"{file}, line {line}: it has more cells than the header. "
+                f"{file}, line {line}: it has more cells than the header names. "
                 "Put quotes around a cell that holds the separator, and give each label a row."
             )
         if any(cells) and cells[:width] != header[:width]:  # joined files repeat their header
             yield line, cells + [""] * (len(header) - len(cells))
+
+
+def _check_for_swallowed_rows(file: Path, line: int, cells: list[str], delimiter: str) -> None:
+    """A stray quote makes one cell of the rows that follow it."""
+    for later in (part for cell in cells for part in cell.splitlines()[1:] if delimiter in part):
+        if any(has_image_suffix(piece.strip()) for piece in later.split(delimiter)):
+            raise InputError(
+                f"{file}, line {line}: a quoted cell that ends here has swallowed other rows. "
+                "Look above for a stray or unclosed quote."
+            )
 
 
 def _delimited(file: Path) -> dict[str, Iterator[Row]]:
@@ -101,6 +112,7 @@ def _delimited(file: Path) -> dict[str, Iterator[Row]]:
         reader = csv.reader(io.StringIO(text, ""), delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
+                _check_for_swallowed_rows(file, reader.line_num, cells, delimiter)
                 yield reader.line_num, [unescape(cell.strip()) for cell in cells]
         except csv.Error as error:
             raise InputError(

@@ -1,6 +1,7 @@
 """The whole job as one estimator."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -21,8 +22,9 @@ from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath
 from viswords.settings import RUNTIME_OPTIONS, Settings
 from viswords.training.train import train_model
-from viswords.validation.evaluation import Evaluation, evaluate_model
+from viswords.validation.evaluation import Evaluation, evaluate_model, in_model_order
 from viswords.validation.groups import images_by_fingerprint
+from viswords.validation.metrics import wholly_right
 
 
 class ImageClassifier(ClassifierMixin, BaseEstimator):
@@ -171,6 +173,17 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
             return (probabilities >= 0.5).astype(int)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of images for which `predict` gives exactly their labels."""
+        predicted = self.predict(dataset := as_dataset(X, y))
+        truth, _ = in_model_order(self.model_, dataset)
+        answers = np.zeros_like(truth.member)
+        is_matrix = self.model_.multilabel
+        answers[:, : len(self.classes_)] = (
+            predicted if is_matrix else predicted[:, None] == self.classes_
+        )
+        return float(np.average(wholly_right(truth, answers), weights=sample_weight))
+
     def classify(
         self, images: Any, *, top: int | None = None, min_score: float | None = None
     ) -> list[prediction.Prediction]:
@@ -208,8 +221,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         with self._runtime() as runtime:
             known = None
             if data is not None:
-                is_list = isinstance(data, list | tuple)
-                dataset = as_dataset(data, [0] * len(data) if is_list else None)
+                is_path = isinstance(data, str | os.PathLike)
+                dataset = as_dataset(data, None if is_path else [0] * len(data))
                 known = images_by_fingerprint(dataset, self.model_.describer, runtime)
             return explain_image(self.model_, image, label, known)
 
@@ -221,11 +234,11 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         classes = enumerate(self.model_.classes)
         return {name: dict(gallery.telling_words(at, count)) for at, name in classes}
 
-    def report(self, X: Any, y: Any = None, *, output: StrPath) -> Evaluation:
+    def report(self, X: Any, y: Any = None, groups: Any = None, *, output: StrPath) -> Evaluation:
         """Write the page of ``viswords report`` for labelled images, given as for `fit`."""
         check_is_fitted(self)
         with self._runtime() as runtime:
-            return write_report(self.model_, as_dataset(X, y), output, runtime)
+            return write_report(self.model_, as_dataset(X, y, groups), output, runtime)
 
     def save(self, path: StrPath) -> None:
         """Write one file, which `viswords.load` and the commands read."""

@@ -74,10 +74,11 @@ class TopicsProtocol:
                 findings.results.extend(
                     panel | row for row in summarise(by_way, held_out_ratio(splits))
                 )
+                by_task = scores.mean(axis=0).tolist()
                 findings.tables["categories"].extend(
                     panel | {"category": study.dataset.labels.classes[at], "method": method,
                              "size": size, "f1": f1}
-                    for (method, size), means in zip(ways, scores.mean(axis=0).tolist(), strict=True)
+                    for (method, size), means in zip(ways, by_task, strict=True)
                     for at, f1 in zip(tasks, means, strict=True)
                 )  # fmt: skip
         return findings

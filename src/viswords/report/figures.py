@@ -53,8 +53,9 @@ def plot_comparison(
             [point["size"] * nudge for point in points],
             [100 * point["mean"] for point in points],
             [100 * point["std"] for point in points],
-            color=colour, marker=marker, ms=4, elinewidth=0.6, 
-            ls="-" if method in methods else "--", label=as_text(method) + " (control)" * (method not in methods),
+            color=colour, marker=marker, ms=4, elinewidth=0.6,
+            ls="-" if method in methods else "--",
+            label=as_text(method) + " (control)" * (method not in methods),
         )  # fmt: skip
     sizes = sorted({point["size"] for points in by_method.values() for point in points})
     ax.set(xscale="log", xlabel="words or topics", ylabel=f"{scoring.replace('_', ' ')} (%)")

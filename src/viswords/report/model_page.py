@@ -44,8 +44,9 @@ def write_report(
     settings = Settings(**model.settings)
     if not is_usual(model.describer.extractor, settings):
         settings = settings.replace(features=model.describer.extractor)
+    grouping = ["--group-by", asked] if (asked := model.training["group_by"]) else []
     commands = [
-        train_command(settings, ["TRAINING_DATA"], model_name),
+        train_command(settings, ["TRAINING_DATA", *grouping], model_name),
         shlex.join(["viswords", "report", model_name, *dataset.arguments, "-o", Path(path).name]),
     ]
     page.write_page(

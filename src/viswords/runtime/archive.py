@@ -53,7 +53,9 @@ class Format:
                 self._check_kind(path, manifest)
                 yield manifest, archive
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-            raise InputError(f"{path}: {error.strerror}. Give the path of a {self.kind}.") from None
+            raise InputError(
+                f"{path}: {error.strerror}. Give the path of a viswords {self.kind}."
+            ) from None
         except _Refusal as refusal:
             raise InputError(str(refusal)) from None
         except (
@@ -67,7 +69,9 @@ class Format:
 
     def _check_kind(self, path: StrPath, manifest: dict[str, Any]) -> None:
         if manifest["format"] != f"viswords {self.kind}":
-            raise _Refusal(f"{path}: this is a {manifest['format']}. Give a {self.kind} here.")
+            raise _Refusal(
+                f"{path}: this is a {manifest['format']}. Give a viswords {self.kind} here."
+            )
         if manifest["format_version"] > self.version:
             raise _Refusal(
                 f"{path}: a newer viswords wrote this {self.kind} (format "

@@ -6,7 +6,7 @@ from viswords.features.sift import opencv
 from viswords.search.inverted import MOST_BITS_APART
 from viswords.search.keypoints import STEPS_PER_PIXEL
 
-_FEWEST_INLIERS = 5
+_FEWEST_INLIERS = 6
 _PIXELS_OFF = 4
 _MOST_STRETCH, _MOST_ZOOM = 2.5, 12
 

@@ -60,6 +60,7 @@ def _vote(
             if apart <= MOST_BITS_APART:
                 if owners[at] != owner:
                     owner, best = owners[at], 0.0
-                if (worth := _WORTH_BY_BITS[apart]) > best:
+                worth = _WORTH_BY_BITS[apart]
+                if worth > best:
                     sums[owner] += weight * (worth - best)
                     best = worth

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from viswords.data.labelled import Dataset
+from viswords.encoding.passes import name_of_image
 from viswords.errors import InputError, some_of, warn
 from viswords.model.fitted import Model
 from viswords.model.neighbours import NeighbourClassifier
@@ -22,6 +23,7 @@ _EXTREME_WORDS = 12
 def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model:
     check_trainable(dataset)
     with Workshop(dataset, settings, runtime) as shop:
+        _note_conflicting_copies(shop)
         facts: dict[str, Any] = {}
         if "auto" in (settings.keep, settings.n_topics):
             settings, facts["score_by_size"] = choose_size(shop, settings)
@@ -41,6 +43,7 @@ def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model
             "n_without_descriptors": int(shop.blank.sum()),
             "images_per_class": dataset.labels.member[shop.readable].sum(axis=0).tolist(),
             "grouped_by": list(dataset.groups),
+            "group_by": dataset.group_by,
         }
     return dataclasses.replace(model, training=facts, diagnostics=diagnostics)
 
@@ -54,6 +57,20 @@ def check_trainable(dataset: Dataset) -> None:
             f"There is only one class ({some_of(classes)}) in {dataset.name}, and a classifier "
             "needs at least two. Give each class its own subfolder or label."
         )
+
+
+def _note_conflicting_copies(shop: Workshop) -> None:
+    member, images = shop.dataset.labels.member, shop.dataset.images
+    first: dict[bytes, int] = {}
+    pairs = [
+        f"{name_of_image(images[other], other)} and {name_of_image(images[at], at)}"
+        for at, digest in enumerate(shop.fingerprints)
+        if digest
+        and (other := first.setdefault(digest, at)) != at
+        and (member[other] != member[at]).any()
+    ]
+    if pairs:
+        warn(f"Identical images have different labels: {some_of(pairs, 2)}.")
 
 
 def _what_it_saw(shop: Workshop) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """How a model does on labelled images."""
 
+import dataclasses
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -111,7 +112,7 @@ class Evaluation:
 
 
 def evaluate_model(model: Model, dataset: Dataset, runtime: Runtime) -> Evaluation:
-    truth, unknown = _in_model_order(model, dataset)
+    truth, unknown = in_model_order(model, dataset)
     trained_on = _digest_set(model, "fingerprints")
     probabilities = np.zeros(truth.member.shape)
     readable, unreadable, seen_files = [], [], []
@@ -145,8 +146,14 @@ def evaluate_model(model: Model, dataset: Dataset, runtime: Runtime) -> Evaluati
     )
 
 
-def _in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Any]]:
+def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Any]]:
+    """The labels over the model's classes and then the unknown ones, and those unknown ones."""
     given = dataset.labels
+    is_bare_matrix = given.multilabel and given.classes == tuple(range(len(model.classes)))
+    if is_bare_matrix and all(
+        isinstance(name, str) and not name.isdigit() for name in model.classes
+    ):
+        given = dataclasses.replace(given, classes=model.classes)  # as `predict` gives it
     columns = {_spelling(name): at for at, name in enumerate(model.classes)}
     columns |= {name: at for at, name in enumerate(model.classes)}
     places = [columns.get(name, columns.get(_spelling(name), -1)) for name in given.classes]
@@ -178,10 +185,18 @@ def _digest_set(model: Model, name: str) -> set[bytes]:
 
 
 def _seen_groups(model: Model, dataset: Dataset) -> list[str]:
-    trained_on = _digest_set(model, "groups")
-    return [
-        f"{kind} {name}"
-        for kind, names in dataset.groups.items()
-        for name in sorted(set(names))
-        if group_digest(kind, name) in trained_on
-    ]
+    """Groups are compared kind by kind, and kinds with no namesake with each other."""
+    trained_on, trained_kinds = _digest_set(model, "groups"), model.training.get("grouped_by", ())
+    if trained_kinds and not dataset.groups:
+        warn(
+            f"The model was trained with groups ({some_of(trained_kinds)}), but {dataset.name} has "
+            "none, so shared groups cannot be found. Pass --group-by."
+        )
+    unmatched = [kind for kind in trained_kinds if kind not in dataset.groups]
+    seen = []
+    for kind, names in dataset.groups.items():
+        kinds = [kind] if kind in trained_kinds else unmatched
+        for name in sorted(set(names) - {""}):
+            if any(group_digest(other, name) in trained_on for other in kinds):
+                seen.append(f"{kind} {name}")
+    return seen

@@ -33,7 +33,9 @@ def split(
     The images are given as for `ImageClassifier.fit`. `test_size` is a share between 0 and 1.
     """
     if not 0 < test_size < 1:
-        raise InputError(f"test_size must be a share between 0 and 100%, not {test_size}.")
+        raise InputError(
+            f"test_size must be a share, such as 0.3 (or 30% to --test-size), not {test_size}."
+        )
     dataset, settings = as_dataset(images, labels, groups), Settings.of(random_state=random_state)
     with open_runtime(n_jobs, cache=False) as runtime:
         numbers = group_numbers(dataset, fingerprints_of(dataset, Describer.of(settings), runtime))

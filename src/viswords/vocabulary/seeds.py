@@ -26,9 +26,10 @@ def choose_seeds(
     pool_size = count if at_random else max(1024, count * _POINTS_PER_SPREAD_SEED)
     pool = distinct_rows(points, pool_size, rng)
     if len(pool) < count:
+        flat = " If the images are not blank, check --range." * (len(pool) == 1)
         raise InputError(
             f"There are only {len(pool):,} distinct descriptors (n_samples = {len(points)}) for "
-            f"{count:,} words. Ask for fewer words (--words), or use more or larger images."
+            f"{count:,} words. Ask for fewer words (--words), or use more or larger images.{flat}"
         )
     return pool if at_random else pool[_spread_out(pool.astype(np.float64), count, rng)]
 
