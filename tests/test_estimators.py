@@ -72,7 +72,6 @@ _STAGES = {
     "keep": [None, 0.5],
     "n_topics": [None, 12],
     "topics_by": ["images", "labels", "roles"],
-    "colour": [False, True],
     "rank_by": ["chang", "mi", "frequency", "random"],
     "weighting": ["tf", "tf-idf"],
     "kernel_map": ["sqrt", "chi2", "none"],

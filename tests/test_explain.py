@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from pictures import texture, textures
+from pictures import colour_picture, texture, textures
 from PIL import Image
 
 import viswords as vw
@@ -91,3 +91,9 @@ def test_figures_draw_on_the_axes_that_they_are_given(classifier, test_folder):
     ]:
         ax = Figure().add_subplot()
         assert plot(subject, ax) is ax and ax.images and plot(subject).images
+
+
+def test_colour_has_its_share_too():
+    images = [colour_picture(seed) for seed in range(4)]
+    found = vw.ImageClassifier("accurate", **FISHER).fit(images, list("abab")).explain(images[0])
+    assert found.shares.sum() + found.constant == pytest.approx(found.score, abs=1e-4)

@@ -63,7 +63,7 @@ def test_encodings_equal_their_literal_twins(encoding, seed):
         ]
     )
     cells = np.sign(cells) * np.sqrt(np.abs(cells))
-    expected = cells / np.linalg.norm(cells, axis=1, keepdims=True) / np.sqrt(5)
+    expected = cells / np.linalg.norm(cells, axis=1, keepdims=True) / np.sqrt([[2], *[[8]] * 4])
 
     encoder = ResidualEncoder(None, 3.0, vocabulary, (1, 2), True)
     parts = [
@@ -156,7 +156,7 @@ def test_colour_separates_tints_and_changes_nothing_for_grey():
     )
     images, labels = textures(3)
     plain, coloured = (
-        vw.ImageClassifier(n_words=30, colour=c).fit(images, labels) for c in (False, True)
+        vw.ImageClassifier("accurate", **SMALL, colour=c).fit(images, labels) for c in (False, True)
     )
     np.testing.assert_array_equal(plain.predict_proba(images), coloured.predict_proba(images))
 

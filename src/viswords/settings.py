@@ -157,8 +157,8 @@ class Settings:
         if self.features == "precomputed" and (self.colour or self.symmetry != "none"):
             raise InputError("colour and symmetry need images, not precomputed descriptors.")
         if self.encoding == "histogram":
-            if self.position:
-                raise InputError("position applies to vlad and fisher. Histograms use --grid.")
+            if self.position or self.colour:
+                raise InputError("--position and --colour need --encoding vlad or fisher.")
             return
         for option, is_used in {
             "--keep": self.keep is not None,
@@ -199,10 +199,16 @@ PRESETS: dict[str, dict[str, Any]] = {
 DENSE_SIFT_OF_PRESET: dict[str, dict[str, Any]] = {
     "default": {},
     "phow": {"root": False},
-    "accurate": {"step": 4, "sizes": (2, 4, 6, 8, 10)},
+    "accurate": {"step": 4, "sizes": (2, 4, 6, 9, 12)},
     "texture": {"step": 7, "sizes": (2, 4, 6)},
 }
-_OF_RESIDUALS = {"n_words": 256, "pca": 80, "position": True, "grid": (1,), "kernel_map": "sqrt"}
+_OF_RESIDUALS = {
+    "n_words": 128,
+    "pca": 64,
+    "position": True,
+    "grid": (1, 2, 4),
+    "kernel_map": "sqrt",
+}
 _OF_NETWORK = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,), "n_words": 2048}
 _OF_NETWORK_RESIDUALS = {"n_words": 16, "pca": None, "position": False}
 
@@ -218,6 +224,8 @@ def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
     else:
         suited = _OF_RESIDUALS | {"pca": 48} if features == "surf" else dict(_OF_RESIDUALS)
     values: dict[str, Any] = suited | PRESETS[preset]
+    if not is_residual:
+        values["colour"] = False
     if preset == "phow" and is_residual:
         values |= {"kernel_map": "sqrt", "n_words": suited["n_words"], "grid": suited["grid"]}
     if features == "precomputed":

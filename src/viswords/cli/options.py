@@ -93,7 +93,7 @@ model_options = _together(
     _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),
         "The stored values of black and white, instead of each image's own.",
     ),
-    _switch("colour", "Follow each descriptor with its patch's colour."),
+    _switch("colour", "For vlad and fisher: also encode the patches' colours."),
     _setting("symmetry", None, "Give one answer for mirrored, or also turned, images."),
     _setting(
         "encoding", None,

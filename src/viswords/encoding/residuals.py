@@ -25,7 +25,8 @@ class ResidualEncoder(Stage):
     """From an image's features to its vector, as float16.
 
     A codebook gives VLAD, and a mixture Fisher vectors. Each cell's sums get a signed square
-    root if `power` is set, and then unit length. Flat patches, whose descriptor is zero, are
+    root if `power` is set, and then a length that gives every level of the grid equal weight.
+    Flat patches, whose descriptor is zero, are
     left out.
 
     Attributes:
@@ -129,7 +130,8 @@ class ResidualEncoder(Stage):
         cells = cells.reshape(len(cells), -1)
         if self.power:
             cells = np.copysign(np.sqrt(np.abs(cells)), cells)
-        lengths = np.sqrt(np.einsum("ij,ij->i", cells, cells) * len(cells))
+        level_sizes = np.square(self.grid, dtype=np.float32)[grid_of(self.grid).level_of_cell]
+        lengths = np.sqrt(np.einsum("ij,ij->i", cells, cells) * level_sizes * len(self.grid))
         return cells / lengths.clip(1e-30)[:, None]
 
     @property

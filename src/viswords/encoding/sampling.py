@@ -47,12 +47,16 @@ class _SamplingTask:
         usable = Features(part.descriptors, points_of(part) if self.settings.position else None)
         if self.settings.encoding == "histogram":
             return usable
-        return _taken(usable, np.flatnonzero(part.descriptors.any(axis=1)))
+        return without_flat(usable)
 
     def _some(self, part: Features, rng: np.random.Generator) -> Features:
         if len(part) <= self.quota:
             return part
         return _taken(part, rng.choice(len(part), self.quota, replace=False))
+
+
+def without_flat(features: Features) -> Features:
+    return _taken(features, np.flatnonzero(features.descriptors.any(axis=1)))
 
 
 def _taken(features: Features, rows: np.ndarray) -> Features:

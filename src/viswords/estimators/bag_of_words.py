@@ -1,7 +1,7 @@
 """Images to word counts."""
 
 from collections.abc import Sequence
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -11,7 +11,7 @@ from viswords.data.labelled import Labels
 from viswords.data.sources import as_images
 from viswords.encoding.describer import Describer
 from viswords.encoding.grid import grid_of
-from viswords.encoding.histogram import WordCounter, check_slots
+from viswords.encoding.histogram import check_slots
 from viswords.encoding.rows import count_matrix
 from viswords.errors import InputError
 from viswords.estimators.common import model_settings, tag_as_taking_images
@@ -39,7 +39,6 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         grid: Sequence[int] = (1,),
         max_size: int | None = Settings.max_size,
         intensity_range: tuple[float, float] | None = None,
-        colour: bool = False,
         symmetry: str = "none",
         pca: int | None = None,
         n_samples: int | None = None,
@@ -57,7 +56,6 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         self.grid = grid
         self.max_size = max_size
         self.intensity_range = intensity_range
-        self.colour = colour
         self.symmetry = symmetry
         self.pca = pca
         self.n_samples = n_samples
@@ -82,7 +80,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
             sample = take_sample(
                 images, labels, self.describer_.on(self.device), settings, runtime, strict=True
             )
-            self.counter_ = cast(WordCounter, learn_encoder(sample, settings, runtime))
+            self.counter_ = learn_encoder(sample, settings, runtime)
         self.centroids_ = self.counter_.codebook.centroids
         return self
 

@@ -39,7 +39,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         weights: for "dinov2", a model's name on huggingface.co or a local folder.
         max_size: larger images are shrunk to this longest side; None never shrinks.
         intensity_range: the stored values of black and white; by default each image's own.
-        colour: follow each descriptor with its patch's colour.
+        colour: for "vlad" and "fisher", also encode the patches' colours.
         symmetry: "none"; "mirror" pools the mirror image too; "all" every right-angled turn too.
         encoding: "histogram", "vlad" or "fisher". Only a histogram can keep or merge words.
         position: for "vlad" and "fisher", follow each descriptor with its position.

@@ -82,7 +82,7 @@ class Reading:
         self.model, self.image = model, opened(image)
         self.parts = [part for part in model.describer.describe(self.image)[0] if len(part)]
         self.is_blank = all(part.is_blank for part in self.parts)
-        self._sums = model.encoder.start()
+        self._sums: Any = model.encoder.start()
         for part in self.parts:
             model.encoder.add(self._sums, part)
         self._row = model.encoder.finish(self._sums)
@@ -107,7 +107,7 @@ class Reading:
         encoder, vector_map = self.model.encoder, self.model.vector_map
         products = weights.astype(np.float64) * self.vector
         if not isinstance(encoder, WordCounter):
-            worth = encoder.worth_of_sums(self._sums, products)
+            worth: Any = encoder.worth_of_sums(self._sums, products)
             return np.concatenate([encoder.shares(part, worth) for part in self.parts])
         assert isinstance(vector_map, HistogramMap)
         counts = vector_map.fill_counts(self._row, np.empty(vector_map.n_counts, np.float32))

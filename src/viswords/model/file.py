@@ -9,6 +9,7 @@ from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import HistogramMap, WordCounter
 from viswords.encoding.mixture import Mixture
 from viswords.encoding.residuals import ResidualEncoder
+from viswords.encoding.with_colour import WithColour
 from viswords.errors import InputError
 from viswords.features.catalogue import EXTRACTORS
 from viswords.features.dinov2 import DINOv2
@@ -33,6 +34,7 @@ STAGES: dict[str, type] = {
     "histogram-map": HistogramMap,
     "mixture": Mixture,
     "residual-encoder": ResidualEncoder,
+    "with-colour": WithColour,
     "dense-map": DenseMap,
     "linear": LinearClassifier,
     "neighbours": NeighbourClassifier,

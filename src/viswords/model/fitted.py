@@ -9,6 +9,7 @@ from viswords.encoding.dense import DenseMap
 from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import HistogramMap, WordCounter
 from viswords.encoding.residuals import ResidualEncoder
+from viswords.encoding.with_colour import WithColour
 from viswords.model.calibration import Calibration
 from viswords.model.linear import LinearClassifier
 from viswords.model.neighbours import NeighbourClassifier
@@ -27,7 +28,7 @@ class Model(Stage):
     """
 
     describer: Describer
-    encoder: WordCounter | ResidualEncoder
+    encoder: WordCounter | ResidualEncoder | WithColour
     vector_map: HistogramMap | DenseMap
     classifier: LinearClassifier | NeighbourClassifier
     calibration: Calibration

@@ -102,6 +102,7 @@ class Gallery:
                 extremes["word"] = np.arange(len(ends))
                 extremes["misfit"] = squared_errors(ends, points[rows], extremes["word"].copy())
         shown = np.concatenate([part.descriptors.any(axis=1) for part in reading.parts])
+        shown &= found["word"] >= 0
         found, shares = found[shown], shares[shown]  # a flat patch has nothing to look at
         evidence = np.bincount(found["word"], shares, model.encoder.n_words)
         left = found["x"] < picture.shape[1] / 2

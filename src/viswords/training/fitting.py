@@ -8,7 +8,6 @@ import numpy as np
 
 from viswords.encoding.dense import DenseMap
 from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.residuals import ResidualEncoder
 from viswords.encoding.store import Vectors
 from viswords.features.catalogue import name_of
 from viswords.model.calibration import Calibration
@@ -78,9 +77,9 @@ def score_vectors(shop: Workshop, classifier: Classifier, vectors: Vectors) -> n
 
 
 def fit_vector_map(
-    shop: Workshop, trial: Trial, counter: WordCounter | ResidualEncoder, train: np.ndarray
+    shop: Workshop, trial: Trial, counter: Any, train: np.ndarray
 ) -> tuple[HistogramMap | DenseMap, Topics | None]:
-    if isinstance(counter, ResidualEncoder):
+    if not isinstance(counter, WordCounter):
         return DenseMap(counter.width), None
     settings, topics = trial.settings, None
     word_map = np.arange(counter.n_words, dtype=np.int32)

@@ -1,5 +1,6 @@
 """Learning a vocabulary from images."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,8 @@ from viswords.encoding.describer import Describer
 from viswords.encoding.histogram import WordCounter
 from viswords.encoding.mixture import Mixture
 from viswords.encoding.residuals import ResidualEncoder, as_points
-from viswords.encoding.sampling import joined, sample_descriptors
+from viswords.encoding.sampling import joined, sample_descriptors, without_flat
+from viswords.encoding.with_colour import WithColour, split_colour
 from viswords.errors import InputError
 from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
@@ -19,10 +21,12 @@ from viswords.runtime.stage import digest_of, fields_of
 from viswords.settings import Settings
 from viswords.training.seeding import rng_for
 from viswords.vocabulary.codebook import Codebook, for_clustering, learn_codebook
+from viswords.vocabulary.seeds import distinct_rows
 
 _FEWEST_SAMPLES = 150_000
 _SAMPLES_PER_WORD = 25
-_POSITION_WEIGHT = 1.0
+_COLOUR_WORDS, _COLOUR_COMPONENTS, _COLOUR_WEIGHT = 32, 8, 0.3
+_POSITION_WEIGHT = 1.5
 """The image's side counts as this many times the descriptors' spread."""
 
 
@@ -34,6 +38,8 @@ class Sample:
     position_scale: float
     points: np.ndarray
     bounds: np.ndarray
+    has_colour_columns: bool = False
+    colour: "Sample | None" = None
 
 
 def sample_size(settings: Settings) -> int:
@@ -61,10 +67,22 @@ def take_sample(
     parts = [
         sample_descriptors(source, describer, size, settings, runtime, strict) for source in sources
     ]
+    if not describer.colour:
+        return _projected(parts, settings.pca, settings)
+    shapes, colours = zip(*map(split_colour, parts), strict=True)
+    sample = _projected([without_flat(part) for part in shapes], settings.pca, settings)
+    tints = without_flat(joined(colours))
+    colour = _projected([tints], _COLOUR_COMPONENTS, settings) if len(tints) else None
+    return dataclasses.replace(sample, has_colour_columns=True, colour=colour)
+
+
+def _projected(parts: list[Features], pca: int | None, settings: Settings) -> Sample:
     sample, projection, position_scale = joined(parts), None, 0.0
     points = sample.descriptors
-    if settings.pca is not None:
-        projection = Projection.fit(points, settings.pca)
+    if not len(points):
+        raise InputError("No image has any texture, so there are no words to learn.")
+    if pca is not None:
+        projection = Projection.fit(points, pca)
         points = projection.apply(points)
     if sample.xy is not None:
         position_scale = _POSITION_WEIGHT * float(np.sqrt(points.var(axis=0).sum()))
@@ -75,9 +93,20 @@ def take_sample(
     return Sample(projection, position_scale, for_clustering(points), bounds)
 
 
-def learn_encoder(
-    sample: Sample, settings: Settings, runtime: Runtime
-) -> WordCounter | ResidualEncoder:
+def learn_encoder(sample: Sample, settings: Settings, runtime: Runtime) -> Any:
+    """A `WordCounter`, a `ResidualEncoder`, or with colour a pair of the latter."""
+    shape = _learn_one(sample, settings, runtime)
+    if not sample.has_colour_columns:
+        return shape
+    if sample.colour is None:
+        return WithColour(shape, None, 0.0)
+    rng = rng_for(settings, "colours")
+    n_words = len(distinct_rows(sample.colour.points, min(_COLOUR_WORDS, settings.n_words), rng))
+    colour = _learn_one(sample.colour, settings.replace(n_words=n_words, grid=(1,)), runtime)
+    return WithColour(shape, colour, _COLOUR_WEIGHT)
+
+
+def _learn_one(sample: Sample, settings: Settings, runtime: Runtime) -> Any:
     is_fisher, threads = settings.encoding == "fisher", runtime.threads
 
     def learn() -> list[np.ndarray]:
