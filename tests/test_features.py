@@ -71,10 +71,13 @@ def test_tiny_and_blank_images_give_nothing(extractor, shape):
     assert extractor.extract(np.full(shape, 9, np.uint8)).is_blank
 
 
-@pytest.mark.parametrize(("extractor", "width"), [(vw.SIFT(root=True), 128), (vw.SURF(), 64)])
+@pytest.mark.parametrize(
+    ("extractor", "width"), [(vw.SIFT(), 128), (vw.SIFT(root=True), 128), (vw.SURF(), 64)]
+)
 def test_keypoints_lie_in_the_image_as_x_then_y(extractor, width):
     found = extractor.extract(colour_picture(shape=(150, 400)))
     assert found.descriptors.shape[1] == width
+    assert found.descriptors.dtype == (np.uint8 if width == 128 else np.float32)
     assert len(found.xy) == len(found.patch_sizes) == len(found) > 20
     assert 150 < found.xy[:, 0].max() < 400 and found.xy[:, 1].max() < 150
 

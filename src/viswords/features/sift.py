@@ -34,15 +34,12 @@ class SIFT(Extractor):
         opencv()
 
     def describe(self, pixels: np.ndarray) -> Features:
-        # The arguments go by position, as only this overload gives bytes in OpenCV 4 and 5.
-        cv2 = opencv()
-        detector = cv2.SIFT_create(
-            self.max_keypoints or 0, 3, self.contrast_threshold, 10, 1.6, cv2.CV_8U
-        )
+        detector = opencv().SIFT_create(self.max_keypoints or 0, 3, self.contrast_threshold)
         keypoints, descriptors = detector.detectAndCompute(to_bytes(pixels), None)
         found = np.array([(*k.pt, k.size, -k.response) for k in keypoints], np.float32)
         found = found.reshape(-1, 4)
-        descriptors = descriptors if len(found) else np.empty((0, 128), np.uint8)
+        # OpenCV gives whole numbers as floats, and None for no keypoints.
+        descriptors = (descriptors if len(found) else np.empty((0, 128))).astype(np.uint8)
         order = np.lexsort(found.T)[: self.max_keypoints]
         found, descriptors = found[order], descriptors[order]
         if self.root:

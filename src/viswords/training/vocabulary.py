@@ -15,6 +15,7 @@ from viswords.encoding.residuals import ResidualEncoder, as_points
 from viswords.encoding.sampling import joined, sample_descriptors, without_flat
 from viswords.encoding.with_colour import WithColour, split_colour
 from viswords.errors import InputError
+from viswords.features.base import Features
 from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import digest_of, fields_of
