@@ -1,8 +1,10 @@
 """Whole jobs, from image files to accuracy."""
 
+import os
 import sys
+from unittest import mock
 
-from harness import HERE, Result, benchmark, python, train_and_evaluate, viswords
+from harness import AVX2_ONLY, HERE, Result, benchmark, python, train_and_evaluate, viswords
 from inputs import scene_model, write_crops
 
 
@@ -15,6 +17,10 @@ def caltech(data, scratch):
         note = f"{ours.json['mean_class_accuracy']:.1%} against {float(peer.value):.1%}"
         what = f"Caltech-101 15/15, `{preset}`, train and evaluate"
         yield Result(what, ours, "VLFeat + faiss + scikit-learn", peer, note)
+        with mock.patch.dict(os.environ, AVX2_ONLY):
+            viswords("demo", "-o", scratch / "demo")  # compiles the kernels
+            ours = train_and_evaluate(*tables, scratch / "model.vw", "--preset", preset)
+        yield Result("The same, with viswords alone held to AVX2", ours, "the same", peer)
 
 
 @benchmark

@@ -14,15 +14,6 @@ from pathlib import Path
 
 import harness
 
-AVX2_ONLY = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-    "OPENBLAS_CORETYPE": "Haswell",
-    "FAISS_OPT_LEVEL": "avx2",
-    "FAISS_SIMD_LEVEL": "AVX2",
-}
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -31,7 +22,7 @@ def main():
     parser.add_argument("--avx2", action="store_true", help="use no wider instructions than AVX2")
     arguments = parser.parse_args()
     if arguments.avx2:
-        os.environ.update(AVX2_ONLY)
+        os.environ.update(harness.AVX2_ONLY)
     for file in sorted(harness.HERE.glob("bench_*.py")):
         importlib.import_module(file.stem)
     if unknown := set(arguments.names) - set(harness.BENCHMARKS):

@@ -26,7 +26,7 @@ from viswords.vocabulary.seeds import distinct_rows
 
 _FEWEST_SAMPLES = 150_000
 _SAMPLES_PER_WORD = 25
-_COLOUR_WORDS, _COLOUR_COMPONENTS, _COLOUR_WEIGHT = 32, 8, 0.3
+_COLOUR_WORDS, _COLOUR_COMPONENTS, _COLOUR_WEIGHT = 32, 8, 0.2
 _POSITION_WEIGHT = 1.5
 """The image's side counts as this many times the descriptors' spread."""
 
