@@ -77,7 +77,7 @@ def test_the_limit_evicts_what_was_unused_for_longest(tmp_path):
     for number in range(100):
         cache.put(bytes([number]), [np.full((10, 100), number, np.uint8)])
         assert cache.get(b"\0")[0].shape == (10, 100)
-    cache.trim()
+    cache.shrink_to(cache.limit)
     assert 20_000 < sum(status.st_size for _, status in cache.entries()) <= 30_000
     assert cache.get(b"\1") is None
 

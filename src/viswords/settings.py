@@ -1,4 +1,4 @@
-"""Every setting of a model, its default, and the presets. Commands and estimators share them."""
+"""Every setting of a model, its default and its limits. Commands and estimators share them."""
 
 import dataclasses
 import math
@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from viswords.errors import InputError
+from viswords.presets import PRESETS, defaults_for, is_network
 
 CHOICES = {
     "features": ("dense-sift", "sift", "surf", "dinov2", "precomputed"),
@@ -100,7 +101,7 @@ class Settings:
                 own[name] = None if value == "none" else value
             elif value not in (None, "preset"):
                 own[name] = value
-        values = _defaults(preset, own) | own
+        values = defaults_for(preset, own) | own
         if isinstance(keep := values.get("keep"), str) and keep.endswith("%"):
             values["keep"] = parse_size(keep)
         return cls(preset, **values)
@@ -152,7 +153,7 @@ class Settings:
             count_of(self.n_topics, available, "n_topics (--topics)")
 
     def _check_encoding(self) -> None:
-        if self.weights is not None and not _is_network(self.features):
+        if self.weights is not None and not is_network(self.features):
             raise InputError("weights (--weights) applies only to --features dinov2. Leave it out.")
         if self.features == "precomputed" and (self.colour or self.symmetry != "none"):
             raise InputError("colour and symmetry need images, not precomputed descriptors.")
@@ -174,75 +175,6 @@ class Settings:
 
     def replace(self, **changes: Any) -> "Settings":
         return dataclasses.replace(self, **changes)
-
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "phow": {
-        "max_size": 480,
-        "n_words": 600,
-        "n_samples": 100_000,
-        "grid": (2, 4),
-        "kernel_map": "chi2",
-        "C": 10.0,
-    },
-    "accurate": {"encoding": "fisher", "colour": True},
-    "texture": {
-        "encoding": "fisher",
-        "colour": True,
-        "max_size": None,
-        "symmetry": "all",
-        "grid": (1,),
-        "position": False,
-    },
-}
-DENSE_SIFT_OF_PRESET: dict[str, dict[str, Any]] = {
-    "default": {},
-    "phow": {"root": False},
-    "accurate": {"step": 4, "sizes": (2, 4, 6, 9, 12)},
-    "texture": {"step": 7, "sizes": (2, 4, 6)},
-}
-_OF_RESIDUALS = {
-    "n_words": 128,
-    "pca": 64,
-    "position": True,
-    "grid": (1, 2, 4),
-    "kernel_map": "sqrt",
-}
-_OF_NETWORK = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,), "n_words": 2048}
-_OF_NETWORK_RESIDUALS = {"n_words": 16, "pca": None, "position": False}
-
-
-def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
-    """The preset, over what suits the chosen features and encoding."""
-    asked = PRESETS[preset] | own
-    features, is_residual = asked.get("features"), asked.get("encoding", "histogram") != "histogram"
-    if not is_residual:
-        suited = dict(_OF_NETWORK) if _is_network(features) else {}
-    elif _is_network(features):
-        suited = _OF_NETWORK | _OF_NETWORK_RESIDUALS
-    else:
-        suited = _OF_RESIDUALS | {"pca": 48} if features == "surf" else dict(_OF_RESIDUALS)
-    values: dict[str, Any] = suited | PRESETS[preset]
-    if not is_residual:
-        values["colour"] = False
-    if preset == "phow" and is_residual:
-        values |= {"kernel_map": "sqrt", "n_words": suited["n_words"], "grid": suited["grid"]}
-    if features == "precomputed":
-        values |= {
-            "grid": (1,),
-            "pca": None,
-            "position": False,
-            "colour": False,
-            "symmetry": "none",
-        }
-    if isinstance(n_words := own.get("n_words"), int) and "n_samples" in values:
-        values["n_samples"] = max(values["n_samples"], 10 * n_words)
-    return values
-
-
-def _is_network(features: Any) -> bool:
-    return features == "dinov2" or type(features).__name__ == "DINOv2"
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from viswords.errors import InputError, warn
-from viswords.settings import CHOICES, FLAGS, PRESETS, RUNTIME_OPTIONS, Settings, parse_size
+from viswords.presets import PRESETS
+from viswords.settings import CHOICES, FLAGS, RUNTIME_OPTIONS, Settings, parse_size
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -85,7 +86,7 @@ data_options = _together(
 model_options = _together(
     click.option(
         "--preset", type=click.Choice(list(PRESETS)), default="default",
-        help="A named set of settings, which other options override.",
+        help="A named set of settings, which other options override. The defaults shown below " "are those of the default preset.",
     ),
     _setting("features", None, "The local descriptor."),
     weights_option,

@@ -8,9 +8,10 @@ from viswords.features.dense_sift import DenseSIFT
 from viswords.features.dinov2 import DINOv2
 from viswords.features.sift import SIFT
 from viswords.features.surf import SURF
+from viswords.presets import DENSE_SIFT_OF_PRESET
 from viswords.runtime.stage_files import plain_params
 from viswords.runtime.workers import single_threaded_libraries
-from viswords.settings import DENSE_SIFT_OF_PRESET, Settings
+from viswords.settings import Settings
 
 EXTRACTORS: dict[str, type[Extractor]] = {
     "dense-sift": DenseSIFT,

@@ -90,8 +90,9 @@ class Cache:
             self.trim()
 
     def trim(self) -> None:
-        """Keep to the limit, if anything was written since the last time."""
-        if self._written and _trimming.acquire(blocking=False):
+        """Keep to the limit. That lists every entry, so a run that wrote little only may."""
+        is_due = 100 * self._written > secrets.randbelow(self.limit + 1)
+        if is_due and _trimming.acquire(blocking=False):
             try:
                 self._written = 0
                 self.shrink_to(self.limit)

@@ -1,0 +1,7 @@
+project = "viswords"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_click"]
+exclude_patterns = ["_build"]
+html_theme = "furo"
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+napoleon_use_ivar = True
