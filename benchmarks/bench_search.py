@@ -19,9 +19,9 @@ def edited(path, rng):
     image = Image.open(path).convert("RGB")
     size = (np.array(image.size) / np.sqrt(2)).astype(int)
     corner = rng.integers(0, np.array(image.size) - size + 1)
-    image = image.crop((*corner, *(corner + size)))
-    image = image.rotate(rng.uniform(0, 360), Image.Resampling.BICUBIC, expand=True)
-    image = image.resize(tuple((np.array(image.size) * rng.uniform(0.6, 1.6)).astype(int)))
+    image = image.crop(np.append(corner, corner + size).tolist())
+    image = image.rotate(float(rng.uniform(0, 360)), Image.Resampling.BICUBIC, expand=True)
+    image = image.resize((np.array(image.size) * rng.uniform(0.6, 1.6)).astype(int).tolist())
     image.save(stream := io.BytesIO(), "JPEG", quality=int(rng.integers(50, 90)))
     return np.asarray(Image.open(stream))
 

@@ -33,7 +33,9 @@ def write_crops(data, folder, count, side=None):
         for number in range(at, count, len(source)):
             size = np.array([side] * 2 if side else rng.uniform(0.75, 1, 2) * image.size, int)
             corner = rng.integers(0, np.array(image.size) - size + 1)
-            image.crop((*corner, *(corner + size))).save(folder / f"{number}.jpg", quality=90)
+            image.crop(np.append(corner, corner + size).tolist()).save(
+                folder / f"{number}.jpg", quality=90
+            )
             rows.append((f"{number}.jpg", labels[at], at))
     with (folder / "labels.csv").open("w", newline="") as stream:
         csv.writer(stream).writerows(rows)

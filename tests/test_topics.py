@@ -53,6 +53,7 @@ def test_a_round_moves_each_word_to_the_nearest_topic_by_divergence():
     words = (np.eye(7)[classes].T @ counts).T
     topics = np.eye(70)[start].T @ words
     words, topics = (rows / rows.sum(axis=1, keepdims=True) for rows in (words, topics))
+    topics = 0.7 * topics + 0.3 * np.bincount(classes, counts.sum(axis=1)) / counts.sum()
     expected = rel_entr(words[:, None], topics).sum(axis=2).argmin(axis=1)
     was_refilled = ~np.isin(found.word_labels, expected)
     assert ((found.word_labels == expected) | was_refilled).all()

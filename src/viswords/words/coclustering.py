@@ -18,6 +18,8 @@ from viswords.words.counts import as_counts, check_classes, images_with_word
 from viswords.words.profiles import Profiles
 
 _TRIAL_ROUNDS = 4
+_FIRST_SMOOTHING, _COOLING, _LAST_SMOOTHING = 0.3, 0.7, 1e-6
+"""Smooth prototypes let a sparse row leave a cluster that it alone made look right."""
 _LEAST_GAIN = 1e-4
 _ENTRIES_FOR_STARTS = 3_000_000
 
@@ -51,6 +53,7 @@ class _State:
     clusters: np.ndarray
     table: np.ndarray
     kept: tuple[float, ...]
+    smoothing: float
     settled: bool = False
 
 
@@ -158,24 +161,26 @@ class _Problem:
         if topics is None:
             topics = words.seed(self.n_topics, rng)
         table = words.table(topics, self.n_topics)
-        return _State(topics, clusters, table, (information(table),))
+        return _State(topics, clusters, table, (information(table),), _FIRST_SMOOTHING)
 
     def improve(self, state: _State, max_rounds: int, threads: Threads) -> _State:
         while len(state.kept) <= max_rounds and not state.settled:
             clusters, table = state.clusters, state.table
             words = self.words.over(clusters, self.n_clusters)
-            topics = words.reassign(table, threads)
+            topics = words.reassign(table, state.smoothing, threads)
             table = words.table(topics, self.n_topics)
             if self.fixed_clusters is None:
                 images = self.images.over(topics, self.n_topics)
-                clusters = images.reassign(table.T, threads)
+                clusters = images.reassign(table.T, state.smoothing, threads)
                 table = images.table(clusters, self.n_clusters).T
             kept = information(table)
             if kept < state.kept[-1]:  # moves are chosen with smoothing, but judged without
                 topics, clusters, table = state.topics, state.clusters, state.table
                 kept = state.kept[-1]
-            settled = kept - state.kept[-1] <= _LEAST_GAIN * kept
-            state = _State(topics, clusters, table, (*state.kept, kept), settled)
+            stalled = kept - state.kept[-1] <= _LEAST_GAIN * kept
+            smoothing = max(0 if stalled else state.smoothing * _COOLING, _LAST_SMOOTHING)
+            settled = stalled and state.smoothing == _LAST_SMOOTHING
+            state = _State(topics, clusters, table, (*state.kept, kept), smoothing, settled)
         return state
 
 

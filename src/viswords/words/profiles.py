@@ -10,8 +10,7 @@ from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.words import coclustering_kernel as kernels
 from viswords.words.coclustering_kernel import TILE
 
-_SMOOTHING = 1e-6
-_SEED_SMOOTHING = 0.3
+_SEED_SMOOTHING = 0.9
 _SEED_BATCHES = 8
 
 
@@ -45,9 +44,9 @@ class Profiles:
         kernels.add_rows(self.bounds, self.columns, self.masses, clusters, table)
         return table
 
-    def reassign(self, table: np.ndarray, threads: Threads) -> np.ndarray:
+    def reassign(self, table: np.ndarray, smoothing: float, threads: Threads) -> np.ndarray:
         """Move each row to the nearest row of `table`, and refill the clusters that empties."""
-        clusters, fits = self._nearest(table, table.sum(axis=0), _SMOOTHING, threads)
+        clusters, fits = self._nearest(table, table.sum(axis=0), smoothing, threads)
         return self._refilled(clusters, fits, len(table))
 
     def seed(self, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
