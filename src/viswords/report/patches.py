@@ -18,7 +18,7 @@ from viswords.vocabulary.kmeans import squared_errors
 from viswords.vocabulary.search import nearest
 
 SIDE = 48
-_FEWEST_IMAGES, _IMAGES_PER_CLASS = 60, 5
+_FEWEST_IMAGES, _IMAGES_PER_CLASS = 75, 4
 _PICTURE_SIZE = 640
 _PATCH = np.dtype(
     [("word", "i4"), ("misfit", "f4"), ("image", "i4"), ("x", "f4"), ("y", "f4"), ("side", "f4")]
