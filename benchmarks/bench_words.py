@@ -45,7 +45,7 @@ def topics(data, scratch):
 
 
 def dense_coclustering(counts, n_clusters, n_topics, n_rounds=20):
-    """Dhillon et al.'s algorithm from a random start, with dense products on all of BLAS's threads."""
+    """Dhillon et al.'s algorithm from a random start, with dense products by BLAS."""
     rng, joint = np.random.default_rng(0), counts / counts.sum()
     rows, columns = (
         rng.integers(0, n_clusters, len(joint)),

@@ -86,7 +86,8 @@ data_options = _together(
 model_options = _together(
     click.option(
         "--preset", type=click.Choice(list(PRESETS)), default="default",
-        help="A named set of settings, which other options override. The defaults shown below " "are those of the default preset.",
+        help="A named set of settings, which other options override. The defaults shown below "
+        "are those of the default preset.",
     ),
     _setting("features", None, "The local descriptor."),
     weights_option,

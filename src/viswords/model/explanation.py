@@ -9,12 +9,14 @@ from viswords.data.pixels import PixelRule, as_rgb
 from viswords.encoding.describer import opened
 from viswords.encoding.grid import grid_of
 from viswords.encoding.histogram import HistogramMap, WordCounter
+from viswords.encoding.passes import Encoder
 from viswords.encoding.store import Vectors
 from viswords.encoding.views import upright_xy
 from viswords.errors import InputError, some_of
 from viswords.features.base import Features, to_bytes
 from viswords.model.fitted import Model
 from viswords.model.neighbours import NeighbourClassifier
+from viswords.runtime.workers import SERIAL
 
 _SHOWN_SIZE = 900
 
@@ -82,10 +84,11 @@ class Reading:
         self.model, self.image = model, opened(image)
         self.parts = [part for part in model.describer.describe(self.image)[0] if len(part)]
         self.is_blank = all(part.is_blank for part in self.parts)
-        self._sums: Any = model.encoder.start()
+        encoder: Encoder = model.encoder
+        self._sums = encoder.start()
         for part in self.parts:
-            model.encoder.add(self._sums, part)
-        self._row = model.encoder.finish(self._sums)
+            encoder.add(self._sums, part, SERIAL)
+        self._row = encoder.finish(self._sums)
         self.vector = Vectors.of([self._row], model.vector_map).block(slice(None))[0]
 
     def picture(self, max_size: int) -> np.ndarray:
