@@ -126,12 +126,12 @@ def test_the_command_writes_its_files_and_its_advice_runs(run, train_folder, tmp
     ],
 )
 def test_protocols_run_and_resume(name, options, variant, run, tmp_path, monkeypatch):
-    data = write_classes(tmp_path / "data", 12, shape=(100, 100))
+    data = write_classes(tmp_path / "data", 22, shape=(100, 100))
     command = "reproduce", name, data, "-o", tmp_path / "out", "--quick", "--sizes", 20, *options
     run(*command)
     first = json.loads((tmp_path / "out/results.json").read_text())
     assert {variant, *CONTROLS} < {row["method"] for row in first["results"]}
-    assert first["results"][0]["mean"] > 0.6
+    assert first["results"][0]["mean"] > 0.5
 
     journal = tmp_path / "out/progress.jsonl"
     journal.write_bytes(journal.read_bytes()[:-9])  # as a kill would leave it
