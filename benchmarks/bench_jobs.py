@@ -4,8 +4,15 @@ import os
 import sys
 from unittest import mock
 
-from harness import AVX2_ONLY, HERE, Result, benchmark, python, train_and_evaluate, viswords
+import numpy as np
+from harness import AVX2_ONLY, HERE, Result, benchmark, python, timed, train_and_evaluate, viswords
 from inputs import scene_model, write_crops
+
+import viswords as vw
+from viswords.runtime.context import open_runtime
+from viswords.settings import Settings
+from viswords.training.fitting import fit_trial
+from viswords.training.workshop import Trial, Workshop
 
 
 @benchmark
@@ -32,6 +39,36 @@ def start_up(data, scratch):
     yield Result(
         "`predict`, one image", viswords("predict", model, image, repeat=5), "import numba", numba
     )
+
+
+@benchmark
+def first_run(data, scratch):
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "no kernels yet")):
+        first, later = (viswords("demo", "-o", scratch / "demo", repeat=n) for n in (1, 2))
+    note = f"compiling takes {first.seconds - later.seconds:.1f} s"
+    yield Result("`demo`, the first time", first, "later", later, note)
+
+
+@benchmark
+def cores(data, scratch):
+    model = scratch / "model.vw"
+    for command in (
+        ("train", data / "scene15/train", "-o", model),
+        ("evaluate", model, data / "scene15/test"),
+    ):
+        one, two = (viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2))
+        yield Result(f"`{command[0]}`, Scene-15, two cores", two, "one core", one)
+
+
+@benchmark
+def calibration(data, scratch):
+    for name in ("scene15/train", "caltech101/train15.csv"):
+        dataset, settings = vw.load_dataset(data / name), Settings()
+        trial = Trial(settings, np.arange(len(dataset)))
+        with open_runtime(cache=False) as runtime, Workshop(dataset, settings, runtime) as shop:
+            encoding = timed(shop.prepare, [trial])
+            plain, ours = (timed(fit_trial, shop, trial, on, repeat=2) for on in (False, True))
+        yield Result(f"Calibrated training, {name}", encoding + ours, "not", encoding + plain)
 
 
 @benchmark

@@ -1,10 +1,11 @@
-"""Dense SIFT, k-means, nearest-word search and Fisher vectors, through Python."""
+"""Dense SIFT and Fisher vectors, through Python."""
 
-import faiss
 import numpy as np
 import vlfeat
 from harness import Result, Timing, benchmark, timed
-from inputs import caltech_paths, keypoint_descriptors
+from inputs import caltech_paths
+from skimage.feature import fisher_vector
+from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import viswords as vw
@@ -14,19 +15,11 @@ from viswords.encoding.passes import rows_of
 from viswords.encoding.residuals import ResidualEncoder
 from viswords.features.pca import Projection
 from viswords.runtime.workers import SERIAL
-from viswords.vocabulary.search import nearest
-
-
-def squared_error(points, centroids, words=None):
-    points, centroids = points.astype(np.float32), centroids.astype(np.float32)
-    words = nearest(points, centroids) if words is None else words
-    return np.square(points - centroids[words]).sum(axis=1, dtype=float).mean()
 
 
 def each(function, items, repeat=3):
-    return Timing(
-        timed(lambda: [len(function(x)) for x in items], repeat=repeat).seconds / len(items)
-    )
+    run = timed(lambda: [len(function(item)) for item in items], repeat=repeat)
+    return Timing(run.seconds / len(items), None, run.megabytes)
 
 
 @benchmark
@@ -49,35 +42,6 @@ def dense_sift(data, scratch):
 
 
 @benchmark
-def kmeans(data, scratch):
-    points, unseen = keypoint_descriptors(data)
-    peer = faiss.Kmeans(128, 10_000, niter=10, min_points_per_centroid=1)
-    theirs = timed(peer.train, points.astype(np.float32))
-    bars = [squared_error(some, peer.centroids) for some in (points, unseen)]
-    for name, given in {"bytes": points, "floats": points.astype(np.float32)}.items():
-        ours = timed(vw.Vocabulary(10_000).fit, given, repeat=2)
-        seen, new = (squared_error(some, ours.value.centroids_) for some in (points, unseen))
-        note = f"squared error {seen / bars[0] - 1:+.1%}; on unseen ones {new / bars[1] - 1:+.1%}"
-        yield Result(f"k-means, 188,248 x 128 {name}, 10,000 words", ours, "faiss", theirs, note)
-
-
-@benchmark
-def nearest_word(data, scratch):
-    points, unseen = keypoint_descriptors(data)
-    vocabulary = vw.Vocabulary(10_000).fit(points)
-    centroids, flat = vocabulary.centroids_, faiss.IndexFlatL2(128)
-    flat.add(centroids.astype(np.float32))
-    theirs = timed(flat.search, unseen.astype(np.float32), 1, repeat=2)
-    least = squared_error(unseen, centroids, theirs.value[1][:, 0])
-    for name, exact in {"exact": True, "by shortlists": False}.items():
-        ours = timed(vocabulary.predict, unseen, exact, repeat=3)
-        note = f"squared error {squared_error(unseen, centroids, ours.value) / least - 1:+.1%}"
-        yield Result(
-            f"Nearest of 10,000 words for 50,000, {name}", ours, "faiss flat", theirs, note
-        )
-
-
-@benchmark
 def fisher(data, scratch):
     images = [vw.DenseSIFT().extract(path).descriptors for path in caltech_paths(data)[:6]]
     images = [image[image.any(axis=1)] for image in images]
@@ -94,7 +58,15 @@ def fisher(data, scratch):
         return vlfeat.fisher(points, mixture.means, mixture.deviations**2, mixture.priors)
 
     cosine = ours(images[0]).reshape(256, 2, 80).swapaxes(0, 1).ravel() @ theirs(images[0])
+    gmm = GaussianMixture(256, covariance_type="diag")
+    gmm.weights_, gmm.means_, gmm.covariances_ = (
+        mixture.priors,
+        mixture.means,
+        mixture.deviations**2,
+    )
+    gmm.precisions_cholesky_ = 1 / mixture.deviations
     with threadpool_limits(1):
-        timings = each(ours, images), each(theirs, images, repeat=1)
-    what = "Fisher vector, 256 x 80, a Caltech image, one thread"
-    yield Result(what, timings[0], "VLFeat", timings[1], f"cosine {cosine:.3f}")
+        what, mine = "Fisher vector, 256 x 80, a Caltech image, one thread", each(ours, images)
+        yield Result(what, mine, "VLFeat", each(theirs, images, repeat=1), f"cosine {cosine:.3f}")
+        peer = each(lambda points: fisher_vector(points, gmm, improved=True), images)
+        yield Result("The same", mine, "scikit-image", peer)

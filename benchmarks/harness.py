@@ -1,7 +1,9 @@
 """Timing, and the table of results."""
 
+import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -51,28 +53,37 @@ class Result:
     note: str = ""
 
     def __str__(self):
-        memory = f"{self.ours.megabytes:,.0f} MB" if self.ours.megabytes else ""
         peer = ["", ""]
         if self.peer:
-            ratio = self.peer.seconds / self.ours.seconds
-            peer = [f"{self.peer_name}: {_seconds(self.peer.seconds)}", f"{ratio:.3g}"]
-        cells = [self.what, _seconds(self.ours.seconds), memory, *peer, self.note]
+            costs = ", ".join(filter(None, [_seconds(self.peer), _memory(self.peer)]))
+            peer = [f"{self.peer_name}: {costs}", f"{self.peer.seconds / self.ours.seconds:.3g}"]
+        cells = [self.what, _seconds(self.ours), _memory(self.ours), *peer, self.note]
         return f"| {' | '.join(cells)} |"
 
 
-def _seconds(seconds):
+def _seconds(timing):
+    seconds = timing.seconds
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
+def _memory(timing):
+    return "" if timing.megabytes is None else f"{timing.megabytes:,.0f} MB"
+
+
 def timed(function, *args, repeat=1, **kwargs):
-    """The best of `repeat` calls."""
-    best = None
+    """The best of `repeat` calls, with the most memory that they added to this process."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    runs, before = [], _peak_megabytes()
     for _ in range(repeat):
         start = time.perf_counter()
         value = function(*args, **kwargs)
-        seconds = time.perf_counter() - start
-        best = Timing(seconds, value) if best is None or seconds < best.seconds else best
-    return best
+        runs.append(time.perf_counter() - start)
+    return Timing(min(runs), value, _peak_megabytes() - before)
+
+
+def _peak_megabytes():
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
 def process(*command, repeat=1):

@@ -33,10 +33,10 @@ def describe(path):
     return descriptors, xy / image.size
 
 
-def sample(path):
+def sample(path, quota):
     descriptors, _ = describe(path)
     chosen = np.random.default_rng(0).permutation(len(descriptors))
-    return descriptors[chosen[: N_SAMPLES // N_SAMPLED_IMAGES]]
+    return descriptors[chosen[:quota]]
 
 
 def histogram(path, index):
@@ -56,7 +56,8 @@ def main():
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         some = np.random.default_rng(0).permutation(train)[:N_SAMPLED_IMAGES]
         kmeans = faiss.Kmeans(128, N_WORDS, niter=10)
-        kmeans.train(np.concatenate(list(pool.map(sample, some))).astype(np.float32))
+        samples = pool.map(lambda path: sample(path, N_SAMPLES // len(some)), some)
+        kmeans.train(np.concatenate(list(samples)).astype(np.float32))
         shares = np.array(list(pool.map(lambda path: histogram(path, kmeans.index), train + test)))
     vectors = AdditiveChi2Sampler(sample_steps=2).fit_transform(shares)
     svm = LinearSVC(C=10).fit(vectors[: len(train)], train_labels)

@@ -35,7 +35,7 @@ def main():
         os.environ["VISWORDS_CACHE_DIR"] = str(Path(scratch, "cache"))
         harness.viswords("demo", "-o", Path(scratch, "demo"))  # compiles the kernels
         for name in arguments.names or harness.BENCHMARKS:
-            for result in harness.BENCHMARKS[name](arguments.data, Path(scratch)):
+            for result in harness.BENCHMARKS[name](arguments.data.resolve(), Path(scratch)):
                 print(result, flush=True)
 
 

@@ -1,0 +1,107 @@
+"""Inputs that nothing was tuned on. Both sides follow the `phow` recipe, from files to accuracy."""
+
+import shutil
+
+import numpy as np
+from harness import HERE, Result, benchmark, python, timed, viswords
+from inputs import write_crops, write_large_photographs, write_table, write_tiles_of_pictures
+from sklearn.svm import LinearSVC
+
+import viswords as vw
+
+IN_PYTHON = """import sys, viswords as vw
+vw.ImageClassifier("phow").fit(sys.argv[1]).evaluate(sys.argv[2]).summary()"""
+
+
+def three_ways(what, train, test, scratch):
+    """Each run starts with an empty cache."""
+    peer, model = python(HERE / "peer_phow.py", train, test), scratch / "model.vw"
+    for preset in ("phow", "default"):
+        shutil.rmtree(scratch / "cache", ignore_errors=True)
+        ours = viswords("train", train, "-o", model, "--preset", preset)
+        ours += viswords("evaluate", model, test, "--json")
+        note = f"{ours.json['mean_class_accuracy']:.1%} against {float(peer.value):.1%}"
+        yield Result(f"{what}, `{preset}`", ours, "assembled", peer, note)
+    shutil.rmtree(scratch / "cache", ignore_errors=True)
+    ours = python("-c", IN_PYTHON, train, test)
+    yield Result(f"{what}, `phow` in Python", ours, "assembled", peer)
+
+
+@benchmark
+def photographs(data, scratch):
+    tables = [write_large_photographs(data, scratch / "large", part) for part in ("train", "test")]
+    yield from three_ways("100 + 100 photographs of 12 megapixels", *tables, scratch)
+
+
+@benchmark
+def tiles(data, scratch):
+    train = write_crops(data, scratch / "tiles", 10_000, side=64)
+    test = write_crops(data, scratch / "test tiles", 3000, side=64, part="test")
+    yield from three_ways("10,000 + 3,000 tiles of 64 pixels", train, test, scratch)
+
+
+@benchmark
+def two_classes(data, scratch):
+    tables = [
+        write_table(
+            scratch / f"two-{part}.csv",
+            [
+                (path, name)
+                for name in ("Coast", "Mountain")
+                for path in sorted((data / "scene15" / part / name).iterdir())
+            ],
+        )
+        for part in ("train", "test")
+    ]
+    yield from three_ways("2 classes, 200 + 200 images", *tables, scratch)
+
+
+@benchmark
+def many_classes(data, scratch):
+    tables = write_tiles_of_pictures(data, scratch / "many", 1000)
+    yield from three_ways("1,000 classes, 3,000 + 1,000 tiles of 96 pixels", *tables, scratch)
+
+
+@benchmark
+def float_descriptors(data, scratch):
+    import faiss
+
+    def described(part):
+        dataset, extractor = vw.load_dataset(data / "scene15" / part), vw.DenseSIFT(12, (4, 8))
+        found = (extractor.extract(path).descriptors[:, :96] for path in dataset.images)
+        return [each / np.float32(512) for each in found], dataset.labels.tolist()
+
+    (train, labels), test = described("train"), described("test")
+
+    def ours():
+        return (
+            vw.ImageClassifier(features="precomputed", cache=False).fit(train, labels).score(*test)
+        )
+
+    def theirs():
+        kmeans = faiss.Kmeans(96, 4096, niter=10, min_points_per_centroid=1)
+        kmeans.train(np.concatenate([each[:: -(-len(each) // 100)] for each in train]))
+
+        def vectors(images):
+            words = (kmeans.index.search(each, 1)[1][:, 0] for each in images)
+            return np.sqrt([np.bincount(each, minlength=4096) / len(each) for each in words])
+
+        return LinearSVC().fit(vectors(train), labels).score(vectors(test[0]), test[1])
+
+    mine, peer = timed(ours, repeat=2), timed(theirs)
+    what = "1,500 + 1,500 images as 96-wide float descriptors, 4,096 words, in Python"
+    note = f"{mine.value:.1%} against {peer.value:.1%}"
+    yield Result(what, mine, "faiss + scikit-learn", peer, note)
+
+
+@benchmark
+def one_image(data, scratch):
+    table = write_large_photographs(data, scratch / "large", "train")
+    viswords("train", table, "-o", model := scratch / "model.vw")
+    images = {"small": next((data / "scene15/test/Coast").iterdir())}
+    images["12-megapixel"] = table.parent / "train0.jpg"
+    classifier = vw.load(model).set_params(cache=False)
+    for name, image in images.items():
+        ours = viswords("predict", model, image, "--no-cache", repeat=3)
+        yield Result(f"`predict`, one {name} image", ours)
+        yield Result("The same in Python, loaded", timed(classifier.predict, [image], repeat=5))
