@@ -11,7 +11,7 @@ from viswords.model.calibration import sigmoid, softmax
 from viswords.model.neighbours import NeighbourClassifier
 from viswords.runtime.context import open_runtime
 from viswords.runtime.workers import SERIAL
-from viswords.training import svm, svm_gram
+from viswords.training import svm, svm_gram, svm_weights
 from viswords.training.calibration import calibrate
 from viswords.training.knn import fit_knn
 
@@ -35,11 +35,23 @@ def fit(points, labels, cost=0.02, held_out=()):
         )
 
 
-@pytest.fixture(params=["gram", "gram in panels", "sparse gram", "streamed"])
+@pytest.fixture(
+    params=[
+        "gram",
+        "gram in panels",
+        "sparse gram",
+        "streamed",
+        "streamed sparse",
+        "streamed sparse, too large to hold",
+    ]
+)
 def solver(request, monkeypatch):
     monkeypatch.setattr(svm, "TOLERANCE", 1e-7)
-    if request.param == "streamed":
+    if request.param.startswith("streamed"):
         monkeypatch.setattr(svm, "MOST_IMAGES_FOR_GRAM", 0)
+        monkeypatch.setattr(svm_weights, "MOST_DENSITY", "sparse" in request.param)
+        if "too large" in request.param:
+            monkeypatch.setattr(sparse_vectors, "_MOST_ENTRIES", 0)
     elif request.param == "sparse gram":
         monkeypatch.setattr(sparse_vectors, "MOST_DENSITY", 1)
     elif request.param == "gram in panels":

@@ -7,6 +7,7 @@ import viswords as vw
 from viswords.encoding import store
 from viswords.encoding.histogram import HistogramMap, WordCounter
 from viswords.encoding.passes import rows_of
+from viswords.encoding.rows import pack_counts
 from viswords.vocabulary.codebook import Codebook
 
 
@@ -32,6 +33,17 @@ def test_counts_equal_their_literal_twin(grid):
     weighted = np.reshape(expected, (-1, 3)) * [1, 2, 3]
     vector = store.Vectors.of([row], mapper).block(slice(None))[0]
     np.testing.assert_allclose(vector, np.sqrt(weighted / weighted.sum()).ravel(), 1e-5)
+
+
+@pytest.mark.parametrize("kernel_map", ["none", "sqrt", "chi2"])
+@pytest.mark.parametrize("idf", [None, np.float32([1, 2, 3, 5])])
+def test_sparse_vectors_equal_dense_ones(kernel_map, idf):
+    counts = np.random.default_rng(0).poisson(0.3, (300, 4, 6)).astype(np.uint32)
+    counts[[0, 7, -1]] = 0
+    mapper = HistogramMap(np.int32([3, 0, -1, 1, 2, 0]), (1, 2), idf, kernel_map)
+    vectors = store.Vectors.of(list(map(pack_counts, counts)), mapper)
+    for some in (vectors, vectors.take(slice(1))):
+        np.testing.assert_allclose(some.sparse().toarray(), some.block(slice(None)), atol=1e-6)
 
 
 def test_the_chi2_map_approximates_its_kernel():

@@ -13,6 +13,7 @@ from sklearn.cluster import KMeans
 
 import viswords as vw
 from viswords.vocabulary import kmeans, kmeans_kernels
+from viswords.vocabulary.codebook import Codebook
 from viswords.vocabulary.search import nearest
 
 
@@ -45,6 +46,15 @@ def test_float_search_finds_the_nearest_far_from_the_origin(offset):
     np.testing.assert_allclose(
         distances[range(500), nearest(points, words)], distances.min(1), 1e-5
     )
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("width", [1, 31, 70])
+def test_runs_of_equal_descriptors_get_the_words_that_each_would_alone(dtype, width):
+    rng = np.random.default_rng(width)
+    words = np.vstack([np.zeros(width), 9 * np.eye(width)]).astype(dtype)
+    chosen = np.repeat(rng.integers(0, len(words), 300), rng.integers(1, 4, 300))
+    np.testing.assert_array_equal(Codebook(words).assign(words[chosen]), chosen)
 
 
 _ON_ANOTHER_PROCESSOR = """

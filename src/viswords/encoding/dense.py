@@ -1,9 +1,12 @@
 """Rows that are already vectors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from viswords.encoding.store import Vectors
 from viswords.runtime.stage import Stage
 
 
@@ -16,3 +19,8 @@ class DenseMap(Stage):
 
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None:
         vector[:] = row if len(row) else 0
+
+    def sparse(self, rows: Iterable[np.ndarray]) -> Any:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(Vectors.of(list(rows), self).block(slice(None)))

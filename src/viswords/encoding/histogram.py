@@ -121,10 +121,28 @@ class HistogramMap(Stage):
             shares *= self.idf
         # Every level holds each descriptor once, so this gives all levels equal weight.
         shares *= np.float32(1 / max(float(shares.sum()), 1e-30))
+        self._map(vector)
+
+    def sparse(self, rows: Iterable[np.ndarray]) -> Any:
+        """What `fill` gives, as a CSR matrix, at a cost that falls with the number of counts."""
+        from scipy.sparse import csr_matrix, hstack
+
+        counts = self.counts(rows)
+        if self.idf is not None:
+            counts.data *= self.idf[counts.indices % self.n_columns]
+        totals = np.repeat(counts.sum(axis=1).A1, np.diff(counts.indptr))
+        parts = np.empty((self.width // self.n_counts, counts.nnz), np.float32)
+        np.divide(counts.data, totals, out=parts[0])
+        self._map(parts.ravel())
+        places = counts.indices, counts.indptr
+        return hstack([csr_matrix((part, *places), counts.shape) for part in parts], "csr")
+
+    def _map(self, values: np.ndarray) -> None:
+        """Apply the kernel map, in place, to the shares with which `values` starts."""
         if self.kernel_map == "sqrt":
-            np.sqrt(shares, out=shares)
+            np.sqrt(values, out=values)
         elif self.kernel_map == "chi2":
-            _map_chi2(*vector.reshape(3, -1))
+            _map_chi2(*values.reshape(3, -1))
 
 
 def _map_chi2(first: np.ndarray, cosines: np.ndarray, sines: np.ndarray) -> None:

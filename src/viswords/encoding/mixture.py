@@ -59,7 +59,8 @@ class Mixture(Stage):
         logits += offsets
         room = len(points) * kernels.MOST_PER_DESCRIPTOR
         out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-        count = kernels.posteriors(logits, logits.max(axis=1), out)
+        found = np.empty(len(offsets) + 1, np.int32)
+        count = kernels.posteriors(logits, logits.max(axis=1), found, out)
         return out[0][:count], out[1][:count], out[2][:count]
 
     @functools.cached_property

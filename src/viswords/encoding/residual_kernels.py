@@ -13,13 +13,13 @@ _NEGLIGIBLE = 6.0
 
 
 @kernel
-def posteriors(logits: np.ndarray, peaks: np.ndarray, out: Memberships) -> int:
+def posteriors(logits: np.ndarray, peaks: np.ndarray, found: np.ndarray, out: Memberships) -> int:
     """Each row's softmax, over the entries within e^6 of its peak. Give how many there are.
 
     A row with too many takes a higher bar, so `out` needs `MOST_PER_DESCRIPTOR` for each row.
+    `found` is room for one more index than a row has entries.
     """
     rows, components, weights = out
-    found = np.empty(logits.shape[1] + 1, np.int32)
     end = 0
     for row in range(len(logits)):
         values, peak, reach = logits[row], peaks[row], np.float32(_NEGLIGIBLE)

@@ -7,11 +7,16 @@ import numpy as np
 
 from viswords.encoding.store import Vectors
 from viswords.runtime.jit import kernel
-from viswords.runtime.workers import SERIAL, Threads, slices
+from viswords.runtime.workers import SERIAL, Threads
 
 MOST_DENSITY = 0.08
 """The work falls with the square of the density. Above this, BLAS is quicker all the same."""
 _MOST_ENTRIES = 100_000_000
+
+
+def fits(vectors: Vectors, density: float) -> bool:
+    """Whether all the vectors may be held in memory as a sparse matrix."""
+    return density * len(vectors) * vectors.width <= _MOST_ENTRIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +28,9 @@ class SparseVectors:
     @classmethod
     def of(cls, vectors: Vectors, threads: Threads = SERIAL) -> "SparseVectors | None":
         """None if the vectors are too dense to gain from it."""
-        density = np.mean(vectors.block(slice(None, None, -(-len(vectors) // 16))) != 0)
-        if density > min(MOST_DENSITY, _MOST_ENTRIES / len(vectors) / vectors.width):
+        if (density := vectors.density()) > MOST_DENSITY or not fits(vectors, density):
             return None
-        from scipy import sparse
-
-        def entries(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            block = vectors.block(part).ravel()
-            places = np.flatnonzero(block != 0)
-            rows, columns = np.divmod(places, vectors.width)
-            return block[places], columns.astype(np.int32), (rows + part.start).astype(np.int32)
-
-        parts = threads.map(entries, slices(len(vectors), vectors.rows_within(1 << 22, 256)))
-        values, columns, rows = map(np.concatenate, zip(*parts, strict=True))
-        return cls(sparse.csr_array((values, (columns, rows)), (vectors.width, len(vectors))))
+        return cls(vectors.sparse(threads).T.tocsr())
 
     def products(self, block: np.ndarray) -> np.ndarray:
         """Each row of `block` with each vector."""

@@ -3,14 +3,15 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
 from viswords.errors import InputError
 from viswords.runtime.files import StrPath
+from viswords.runtime.workers import SERIAL, Threads, slices
 
 MEMORY_BUDGET = 1 << 30
 
@@ -85,6 +86,8 @@ class VectorMap(Protocol):
 
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None: ...
 
+    def sparse(self, rows: Iterable[np.ndarray]) -> Any: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
@@ -114,6 +117,19 @@ class Vectors:
         for number, vector in zip(numbers.tolist(), block, strict=True):
             self.vector_map.fill(self.rows[number], vector)
         return block
+
+    def sparse(self, threads: Threads = SERIAL) -> Any:
+        """All the vectors, as a float32 CSR matrix."""
+        from scipy import sparse
+
+        def some(part: slice) -> Any:
+            return self.vector_map.sparse(self.rows[at] for at in self.numbers[part].tolist())
+
+        return sparse.vstack(list(threads.map(some, slices(len(self), 256))), "csr")
+
+    def density(self) -> float:
+        """The share of values that are not zero, in a few of the vectors."""
+        return float(np.mean(self.block(slice(None, None, -(-len(self) // 16))) != 0))
 
     def rows_within(self, n_bytes: int, most: int) -> int:
         """How many vectors fit in `n_bytes`: at least one, and at most `most`."""

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,48 +53,48 @@ class DenseSIFT(Extractor):
     def describe(self, pixels: np.ndarray) -> Features:
         height, width = pixels.shape
         step, largest = int(self.step), int(max(self.sizes))
-        grids = [_grid(width, height, step, int(size), largest) for size in self.sizes]
-        count = sum(len(grid.xs) * len(grid.ys) for grid in grids)
-        descriptors = np.empty((count, 128), np.uint8)
-        xy, patch_sizes = np.empty((count, 2), np.float32), np.empty(count, np.float32)
+        grids, xy, patch_sizes = _layout(width, height, step, tuple(map(int, self.sizes)))
+        descriptors = np.empty((len(xy), 128), np.uint8)
 
         margin = len(_gaussian_taps(largest)) - 1
         padded = np.pad(pixels, ((margin, margin), (margin, margin + kernels.LANES)), mode="edge")
         smoothed = np.zeros((height + 2, width + 2 + kernels.LANES), np.float32)
-        done = 0
-        for grid in grids:
-            shape, size = (len(grid.ys), len(grid.xs)), grid.size
-            if 0 in shape:
-                continue
-            part = slice(done, done := done + shape[0] * shape[1])
-            kernels.smooth(padded, margin, width, _gaussian_taps(size), smoothed)
+        line, rings = np.empty(padded.shape[1], np.float32), kernels.rings_for(width, largest)
+        for size, first, shape, part in grids:
+            kernels.smooth(padded, margin, width, _gaussian_taps(size), line, smoothed)
             least_mass = float(self.min_contrast) * (3 * size + 1) ** 2
-            out = descriptors[part].reshape(*shape, 128)
             kernels.describe(
-                smoothed, width, size, step, grid.first, _window(size), least_mass,
-                bool(self.root), out,
+                smoothed, width, size, step, first, _window(size), least_mass, bool(self.root),
+                rings, descriptors[part].reshape(*shape, 128),
             )  # fmt: skip
-            centres = xy[part].reshape(*shape, 2)
-            centres[..., 0], centres[..., 1] = grid.xs, grid.ys[:, None]
-            patch_sizes[part] = 4 * size
-        return Features(descriptors, xy, patch_sizes, (width, height))
+        return Features(descriptors, xy.copy(), patch_sizes.copy(), (width, height))
 
 
-@dataclass(frozen=True)
-class _Grid:
+class _Grid(NamedTuple):
+    """One scale's bin size, first bin, rows and columns, and place among all the descriptors."""
+
     size: int
     first: int
-    xs: np.ndarray
-    ys: np.ndarray
+    shape: tuple[int, int]
+    part: slice
 
 
-def _grid(width: int, height: int, step: int, size: int, largest: int) -> _Grid:
-    first = 3 * (largest - size) // 2  # so that all scales share their centres
-    xs, ys = (
-        np.arange(first, side - 3 * size, step, dtype=np.float32) + 1.5 * size
-        for side in (width, height)
-    )
-    return _Grid(size, first, xs, ys)
+@functools.lru_cache(2)
+def _layout(
+    width: int, height: int, step: int, sizes: tuple[int, ...]
+) -> tuple[list[_Grid], np.ndarray, np.ndarray]:
+    """The scales that fit, and each descriptor's centre and side. Tiles all have the same."""
+    grids, centres, sides, done = [], [], [], 0
+    for size in sizes:
+        first = 3 * (max(sizes) - size) // 2  # so that all scales share their centres
+        xs, ys = (np.arange(first, side - 3 * size, step) + 1.5 * size for side in (width, height))
+        xy = np.empty((len(ys), len(xs), 2), np.float32)
+        xy[..., 0], xy[..., 1] = xs, ys[:, None]
+        centres.append(xy.reshape(-1, 2))
+        sides.append(np.full(count := len(xs) * len(ys), 4 * size, np.float32))
+        if count:
+            grids.append(_Grid(size, first, (len(ys), len(xs)), slice(done, done := done + count)))
+    return grids, np.concatenate(centres), np.concatenate(sides)
 
 
 @functools.cache

@@ -13,7 +13,7 @@ import numpy as np
 
 from viswords.runtime import simd
 from viswords.runtime.jit import helper, kernel
-from viswords.runtime.simd import load, store
+from viswords.runtime.simd import aligned, load, store
 
 LANES = 16
 """Rows are processed this many pixels at a time, so every buffer has as many to spare."""
@@ -21,19 +21,25 @@ LANES = 16
 # Orientation is measured in eighths of a turn, from -4 to 4.
 _ORIENTATIONS = np.array([0, 1, 2, 3, 4, -3, -2, -1], np.float32)
 _LARGEST_GRADIENT = 32
+_ROOM = 2.0**30 / _LARGEST_GRADIENT
 
 
 @kernel
 def smooth(
-    padded: np.ndarray, margin: int, width: int, taps: np.ndarray, smoothed: np.ndarray
+    padded: np.ndarray,
+    margin: int,
+    width: int,
+    taps: np.ndarray,
+    line: np.ndarray,
+    smoothed: np.ndarray,
 ) -> None:
     """Filter with the symmetric `taps`, centre first. `smoothed` gets a one-pixel border.
 
     The border continues each edge's slope, which turns central differences into one-sided ones.
+    `line` is room for a row of `padded`.
     """
     stride, out_stride = padded.shape[1], smoothed.shape[1]
     height = len(smoothed) - 2
-    line = np.empty(stride, np.float32)
     for y in range(1, height + 1):
         for x in range(0, width + 2 * margin, LANES):
             at = (y - 1 + margin) * stride + x
@@ -80,7 +86,7 @@ def _sum_along_row(polar: np.ndarray, width: int, size: int, sums: np.ndarray) -
     orientations = load(_ORIENTATIONS, 0, 8)
     once = twice = simd.repeat(np.int32(0), 8)
     for at in range(width + 2 * size):
-        x = np.uintp(min(max(at - size, 0), width - 1))
+        x = np.uintp(0 if at < size else at - size if at - size < width else width - 1)
         apart = simd.absolute(orientations - polar[1, x])
         share = simd.maximum(simd.absolute(apart - 4) - 3, 0)
         store(sums, 8 * at, twice)
@@ -103,14 +109,22 @@ def _four_bins(bins: np.ndarray, at: int, apart: int) -> simd.Lanes:
 @helper
 def _normalise(raw: simd.Lanes, least_mass: float, root: bool) -> simd.Lanes:
     """SIFT's unit length, clipping at 0.2 and unit length again, as bytes."""
+    if simd.total(raw) <= least_mass:
+        return simd.repeat(np.uint8(0), 128)
     clipped = simd.minimum(raw, np.float32(0.2) * np.sqrt(simd.total(raw * raw)))
-    gain = np.float32(512 if simd.total(raw) > least_mass else 0)
-    tiny = np.float32(1e-20)
+    gain, tiny = np.float32(512), np.float32(1e-20)
     if root:
         scaled = simd.sqrt(clipped) * (gain / np.sqrt(simd.total(clipped) + tiny))
     else:
         scaled = clipped * (gain / np.sqrt(simd.total(clipped * clipped) + tiny))
     return simd.to_byte(simd.to_int(simd.minimum(scaled, 255)))
+
+
+def rings_for(width: int, size: int) -> tuple[np.ndarray, ...]:
+    """The rows that `describe` works in, for bins up to `size`."""
+    stride = LANES * (width // 2 + size + 2)
+    sums, bins = aligned((2 * size + 3, stride), np.int32), aligned((3 * size + 3, stride), "f4")
+    return bins[:2], sums[0], sums[1], sums[2:], bins[2:]
 
 
 @kernel
@@ -123,6 +137,7 @@ def describe(
     window: np.ndarray,
     least_mass: float,
     root: bool,
+    rings: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> None:
     """Fill `out` (rows, columns, 128). The first descriptor's first bin is at (`first`, `first`).
@@ -133,21 +148,20 @@ def describe(
     shift = 0
     while 1 << shift < size * size:
         shift += 1
-    gain = 2.0**30 / _LARGEST_GRADIENT / (1 << shift)
-    weights = load(window, 0, 128) * (1 / (gain * size**2) * (1 << shift))
+    gain = _ROOM / (1 << shift)
+    weights = load(window, 0, 128) * (1 / (gain * (size * size)) * (1 << shift))
 
-    stride = 8 * width + LANES
-    n_sums, n_bins = 2 * size + 1, 3 * size + 1
-    polar = np.empty((2, width + LANES), np.float32)
-    row_sums = np.zeros(stride + 16 * size + LANES, np.int32)
-    once = np.zeros(stride, np.int32)
-    twice = np.zeros(n_sums * stride, np.int32)
-    bins = np.empty(n_bins * stride, np.float32)
+    polar, row_sums, once, twice, bins = rings
+    stride, n_sums, n_bins = len(once), 2 * size + 1, 3 * size + 1
+    for at in range(0, n_sums * stride, LANES):
+        store(twice, at, simd.repeat(np.int32(0), LANES))
+    for at in range(stride):
+        once[at] = 0
 
     start = first - size + 1
     for y in range(start, first + (len(out) - 1) * step + 4 * size):
         if y == start or 0 < y < height:  # rows beyond an edge repeat it
-            _gradients(smoothed, max(y, 0), width, gain, polar)
+            _gradients(smoothed, y if y > 0 else 0, width, gain, polar)
             _sum_along_row(polar, width, size, row_sums)
         turn = y - start + n_sums
         newest, previous = turn % n_sums * stride, (turn - 1) % n_sums * stride

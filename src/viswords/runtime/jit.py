@@ -14,6 +14,9 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 _HELPER_FILES = ("jit.py", "simd.py", "dot_products.py")
+# Without its runtime numba counts no references, which are atomic calls even in inner loops.
+# The price is that a kernel cannot allocate.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
 
 
 @functools.cache
@@ -55,9 +58,7 @@ class _NoCache(NullCache):
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the code on disk where that is possible."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # no cache folder is writable
@@ -72,6 +73,4 @@ def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that only kernels of the same file call."""
-    return numba.njit(
-        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )(function)
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)

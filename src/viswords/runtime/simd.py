@@ -8,10 +8,12 @@ Vectors support ``+ - * / >> < > ==``. A scalar on the right applies to each lan
 Offsets count elements from the start of a C-contiguous array, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -23,6 +25,14 @@ Lanes = Any
 _INDEX = ir.IntType(32)
 # An intrinsic is called like the function that it generates, which type checkers cannot see.
 operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic(prefer_literal=True)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array of 4-byte values. Loads that straddle two cache lines are twice as slow."""
+    size = math.prod(shape)
+    spare = np.empty(size + 16, dtype)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)
 
 
 class Vector(types.Type):

@@ -8,11 +8,12 @@ from viswords.encoding.sparse_vectors import SparseVectors
 from viswords.runtime.workers import Threads, slices
 from viswords.training.centred import Centred
 from viswords.training.svm_dual import LANES, Problems
+from viswords.training.svm_weights import add_products
 
 _PANEL_BYTES = 600 << 20
 _ROWS_PER_TILE = 384
 _ROWS_PER_BLOCK = 64
-_COLUMNS_PER_TASK = 8192
+_CLASSES_PER_TASK = 32
 _MOST_EPOCHS = 300
 
 
@@ -62,8 +63,13 @@ class _Sparse:
         return gram
 
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
-        sums = (self.sparse.by_column @ coefficients).T
-        return sums - np.outer(coefficients.sum(axis=0), self.data.mean)
+        weights = np.outer(-coefficients.sum(axis=0), self.data.mean)
+
+        def add(part: slice) -> None:
+            weights[part] += (self.sparse.by_column @ coefficients[:, part]).T
+
+        self.threads.run(add, slices(len(weights), _CLASSES_PER_TASK))
+        return weights
 
 
 class _InPanels:
@@ -107,15 +113,6 @@ class _InPanels:
             held = self._panel[: part.stop - part.start]
             add_products(weights, coefficients[part], held, self._threads)
         return weights
-
-
-def add_products(
-    weights: np.ndarray, coefficients: np.ndarray, block: np.ndarray, threads: Threads
-) -> None:
-    def add(columns: slice) -> None:
-        weights[:, columns] += coefficients.T @ block[:, columns]
-
-    threads.run(add, slices(block.shape[1], _COLUMNS_PER_TASK))
 
 
 def _descend(

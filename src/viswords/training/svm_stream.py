@@ -1,7 +1,6 @@
 """The SVM solver for many images. It reads them again in each epoch, a block at a time."""
 
-import functools
-import operator
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +8,8 @@ from viswords.runtime.context import Runtime
 from viswords.runtime.workers import slices
 from viswords.training.centred import Centred
 from viswords.training.svm_dual import Problems
-from viswords.training.svm_gram import add_products
+from viswords.training.svm_weights import weights_for
 
-_ROWS_PER_BLOCK = 96
-_COLUMNS_PER_TASK = 8192
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
 _VALUES_TO_READ = 10**10
 
@@ -34,36 +31,28 @@ def solve(
     n_epochs = _VALUES_TO_READ // (n_images * max(width, 2000))
     n_epochs = min(max(n_epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
     coefficients, margins = np.zeros((2, n_images, n_problems), np.float32)
-    weights, biases = np.zeros((n_problems, width), np.float32), np.zeros(n_problems, np.float32)
-    buffer = np.empty((_ROWS_PER_BLOCK, width), np.float32)
-    blocks = slices(n_images, _ROWS_PER_BLOCK)
+    weights, biases = weights_for(data, n_problems, threads), np.zeros(n_problems, np.float32)
+    parts = slices(n_images, weights.rows_per_block)
+    snapshots = range(len(parts))[:: -max(len(parts) // 16, 1)]
 
-    def products(block: np.ndarray, columns: slice) -> np.ndarray:
-        part = block[:, columns]
-        return np.hstack([part @ part.T, part @ weights[:, columns].T])
-
-    def step(rows: np.ndarray) -> np.ndarray:
-        block = data.block(rows, threads, buffer)
-        parts = threads.map(functools.partial(products, block), slices(width, _COLUMNS_PER_TASK))
-        sums = functools.reduce(operator.iadd, parts)
-        margins[rows] = current = sums[:, len(rows) :] + biases
-        gram = sums[:, : len(rows)] + data.bias_square
-        changes, progress = problems.solve_block(rows, gram, current, coefficients)
-        add_products(weights, changes, block, threads)
+    def step(rows: np.ndarray, block: Any) -> np.ndarray:
+        gram, products = weights.products(block)
+        margins[rows] = now = products + biases
+        changes, progress = problems.solve_block(rows, gram + data.bias_square, now, coefficients)
+        weights.add(block, changes)
         biases[:] += data.bias_square * changes.sum(axis=0)
         return progress
 
     with runtime.progress("Training the classifier", n_epochs * n_images) as advance:
         for _ in range(n_epochs):
             order, progress = rng.permutation(n_images), np.zeros(2)
-            snapshots = blocks[:: -max(len(blocks) // 16, 1)]
-            weight_sums, bias_sums = np.zeros_like(weights[:n_wanted]), np.zeros(n_wanted)
-            for part in blocks:
-                progress += step(order[part])
-                if part in snapshots:
-                    weight_sums += weights[:n_wanted]
+            weight_sums, bias_sums = np.zeros((n_wanted, width), np.float32), np.zeros(n_wanted)
+            for at, block in enumerate(weights.blocks(order[part] for part in parts)):
+                progress += step(rows := order[parts[at]], block)
+                if at in snapshots:
+                    weight_sums += weights.first(n_wanted)
                     bias_sums += biases[:n_wanted]
-                advance(part.stop - part.start)
+                advance(len(rows))
             if progress[0] <= tolerance * progress[1]:
                 break
     return weight_sums / len(snapshots), bias_sums / len(snapshots), margins

@@ -11,9 +11,10 @@ from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import shortlists
 from viswords.vocabulary.kmeans import coarse_cells, kmeans
-from viswords.vocabulary.search import WIDEST_BYTES, PackedLists, Words, nearest
+from viswords.vocabulary.search import WIDEST_BYTES, PackedLists, Words, nearest, without_repeats
 
-_ROWS_AT_ONCE = 32768
+_ROWS_AT_ONCE, _ROWS_PER_CELL = 8192, 128
+"""Few enough rows to stay in the processor's cache, but enough to repay loading a shortlist."""
 _LEAST_BYTE_RANGE = 32
 
 
@@ -82,11 +83,13 @@ class Codebook(Stage):
         words, first, second = self._packed
 
         def search(part: slice) -> np.ndarray:
-            rows = words.rows(descriptors[part])
-            found = first.search_all(rows)
-            return found if second is None else second.search_by_cell(rows, found)
+            distinct, runs = without_repeats(descriptors[part])  # flat regions give long runs
+            found = first.search_all(rows := words.rows(distinct))
+            return (found if second is None else second.search_by_cell(rows, found))[runs]
 
-        found = threads.map(search, slices(len(descriptors), _ROWS_AT_ONCE))
+        n_cells = 0 if self.cells is None else len(self.cells)
+        at_once = max(_ROWS_AT_ONCE, _ROWS_PER_CELL * n_cells)
+        found = threads.map(search, slices(len(descriptors), at_once))
         return np.concatenate([np.empty(0, np.int32), *found])
 
     @functools.cached_property

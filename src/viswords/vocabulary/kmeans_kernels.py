@@ -19,7 +19,7 @@ def squared_errors(
     points: np.ndarray, means: np.ndarray, words: np.ndarray, errors: np.ndarray
 ) -> None:
     for row in range(len(points)):
-        errors[row] = _squared_distance(points, row, means, words[row])
+        errors[row] = _squared_distance(points, row, means, np.uintp(words[row]))
 
 
 @summing_kernel

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viswords.runtime.dot_products import SIGNED_PART, UNSIGNED_PART
+from viswords.runtime.simd import aligned
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import search_kernel
 from viswords.vocabulary.search_kernel import TILE
@@ -15,6 +16,7 @@ WIDEST_BYTES = 8192
 
 _BYTES_PER_LIST = 1 << 18
 _PRODUCTS_PER_TASK = 1 << 31
+_NONE_BARRED = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class PackedLists:
         order: np.ndarray,
         starts: np.ndarray,
         ends: np.ndarray,
-        barred: np.ndarray | None = None,
+        barred: np.ndarray = _NONE_BARRED,
     ) -> np.ndarray:
         lowest = -np.inf if rows.dtype == np.float32 else np.iinfo(np.int32).min
         scores, words = np.full(len(rows), lowest, rows.dtype), np.zeros(len(rows), np.int32)
@@ -40,7 +42,7 @@ class PackedLists:
         )
         return words
 
-    def search_all(self, rows: np.ndarray, barred: np.ndarray | None = None) -> np.ndarray:
+    def search_all(self, rows: np.ndarray, barred: np.ndarray = _NONE_BARRED) -> np.ndarray:
         starts = np.zeros(len(self.ids), np.int32)
         order = np.arange(len(rows), dtype=np.int32)
         return self.search(rows, order, starts, starts + len(rows), barred)
@@ -78,7 +80,7 @@ class Words:
         padded = np.arange(lists.shape[1] + -lists.shape[1] % TILE).clip(max=lists.shape[1] - 1)
         ids = np.ascontiguousarray(lists[:, padded], np.int32)
         tiles = self._lanes[ids].reshape(len(ids), -1, TILE, self._lanes.shape[1])
-        panels = _aligned((*tiles.shape[:2], tiles.shape[3], TILE), tiles.dtype)
+        panels = aligned((*tiles.shape[:2], tiles.shape[3], TILE), tiles.dtype)
         panels[...] = tiles.swapaxes(2, 3)
         return PackedLists(panels, self._norms[ids], ids)
 
@@ -114,15 +116,15 @@ def sort_by_cell(cells: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarra
     return order, bounds
 
 
+def without_repeats(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows that differ from the one before, and for every row the one that it equals."""
+    descriptors = np.require(descriptors, None, ["C", "W"])
+    starts, runs = np.empty((2, len(descriptors)), np.intp)
+    n_runs = search_kernel.find_runs(descriptors.view(np.uint8), starts, runs)
+    return descriptors if n_runs == len(runs) else descriptors.take(starts[:n_runs], axis=0), runs
+
+
 def _as_lanes(values: np.ndarray, part: type) -> np.ndarray:
     if spare := -values.shape[1] % 4:
         values = np.pad(values, ((0, 0), (0, spare)))
     return np.require(values, part, ["C", "W"]).view(np.int32)
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """A vector load that straddles two cache lines takes twice as long."""
-    size = int(np.prod(shape))
-    spare = np.empty(size + 16, dtype)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + size].reshape(shape)

@@ -21,11 +21,11 @@ def _keep_best(
     norms: simd.Lanes,
     ids: simd.Lanes,
     best: tuple[simd.Lanes, simd.Lanes],
-    barred: np.ndarray | None,
+    barred: np.ndarray,
     row: int,
 ) -> tuple[simd.Lanes, simd.Lanes]:
     scores = products + products - norms
-    if barred is not None:
+    if barred.size:
         scores = simd.where(ids == barred[row], best[0], scores)
     return simd.maximum(scores, best[0]), simd.where(scores > best[0], ids, best[1])
 
@@ -49,7 +49,7 @@ def search(
     panels: np.ndarray,
     norms: np.ndarray,
     ids: np.ndarray,
-    barred: np.ndarray | None,
+    barred: np.ndarray,
     scores: np.ndarray,
     words: np.ndarray,
 ) -> None:
@@ -57,7 +57,7 @@ def search(
 
     A word's score is twice its product with the row, less its squared norm: the larger, the
     nearer. A row's entries in `scores` and `words` are replaced when they are beaten. Of equal
-    words the lowest id wins, and a row never takes its `barred` word.
+    words the lowest id wins, and a row never takes its `barred` word, if that is not empty.
 
     `panels` is (lists, tiles, lanes of a descriptor, TILE); `norms` and `ids` are (lists, words).
     """
@@ -88,6 +88,24 @@ def search(
             _record(best_b, b, scores, words)
             _record(best_c, c, scores, words)
             _record(best_d, d, scores, words)
+
+
+@kernel
+def find_runs(rows: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> int:
+    """Count the runs of equal rows, and write where each starts, and each row's run."""
+    count, width = 0, rows.shape[1]
+    for row in range(rows.shape[0]):
+        differences = 0 if row else 1
+        for first in range(0, width, 32):  # most rows differ early, and then need no more reading
+            if differences:
+                break
+            for at in range(np.uintp(first), np.uintp(min(first + 32, width))):
+                differences |= rows[row, at] ^ rows[row - 1, at]
+        if differences:
+            starts[count] = row
+            count += 1
+        runs[row] = count - 1
+    return count
 
 
 @kernel

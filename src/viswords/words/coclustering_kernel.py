@@ -16,12 +16,13 @@ def best_prototypes(
     logs: np.ndarray,
     best: np.ndarray,
     fits: np.ndarray,
+    lanes: np.ndarray,
 ) -> None:
     """For each sparse row, find the prototype with the largest sum of mass x log probability.
 
     `logs` is (tiles, columns, TILE), with prototype ``tile * TILE + lane``. The first wins a tie.
+    `lanes` is room for `TILE` floats.
     """
-    lanes = np.empty(TILE, np.float32)
     for tile in range(len(logs)):
         for row in range(len(best)):
             sums = simd.repeat(np.float32(0), TILE)
@@ -43,12 +44,14 @@ def sum_by_cluster(
     columns: np.ndarray,
     masses: np.ndarray,
     clusters: np.ndarray,
-    n_clusters: int,
+    sums: np.ndarray,
     out: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Merge the columns of a sparse matrix of positive masses. `out` has room for one more."""
+    """Merge the columns of a sparse matrix of positive masses.
+
+    `sums` is a zero for each cluster, and `out` has room for one more entry than it needs.
+    """
     out_bounds, out_columns, out_masses = out
-    sums = np.zeros(n_clusters, np.float64)
     end = out_bounds[0] = 0
     for row in range(len(bounds) - 1):
         start = end

@@ -35,7 +35,8 @@ class Profiles:
         """The same rows, as distributions over clusters of the columns."""
         room = min(len(self.masses), len(self) * n_clusters) + 1
         out = np.empty_like(self.bounds), np.empty(room, np.int32), np.empty(room)
-        kernels.sum_by_cluster(self.bounds, self.columns, self.masses, clusters, n_clusters, out)
+        sums = np.zeros(n_clusters)
+        kernels.sum_by_cluster(self.bounds, self.columns, self.masses, clusters, sums, out)
         return Profiles(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]], n_clusters)
 
     def table(self, clusters: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -84,9 +85,9 @@ class Profiles:
         best, fits = np.empty(len(self), np.int32), np.empty(len(self), np.float32)
 
         def search(part: slice) -> None:
-            bounds = self.bounds[part.start : part.stop + 1]
+            bounds, lanes = self.bounds[part.start : part.stop + 1], np.empty(TILE, np.float32)
             kernels.best_prototypes(
-                bounds, self.columns, self.masses, tiles, best[part], fits[part]
+                bounds, self.columns, self.masses, tiles, best[part], fits[part], lanes
             )
 
         threads.run(search, slices(len(self), 1024))
