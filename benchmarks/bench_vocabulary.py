@@ -80,7 +80,7 @@ def superkmeans(data, scratch):
 @benchmark
 def large_kmeans(data, scratch):
     points, unseen = dense_descriptors(data, 2_000_000, 25_000)
-    yield from against_superkmeans(points, unseen, 100_000, tuple(SUPER_SETTINGS)[:2], repeat=1)
+    yield from against_superkmeans(points, unseen, 100_000, ["its defaults"], repeat=1)
 
 
 def fastest_index(recipes, knob, centroids, queries, most_error):

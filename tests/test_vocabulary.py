@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import viswords as vw
-from viswords.vocabulary import kmeans, kmeans_kernels
+from viswords.vocabulary import kmeans, kmeans_kernels, shortlists
 from viswords.vocabulary.codebook import Codebook
 from viswords.vocabulary.search import nearest
 
@@ -131,6 +131,17 @@ def test_shortlists_search_their_cells_list_and_lose_little(descriptors):
     assert np.mean(vocabulary.predict(unseen / 1.0, exact=False) == expected) > 0.99
     copy = pickle.loads(pickle.dumps(vocabulary))
     np.testing.assert_array_equal(copy.predict(unseen, exact=False), expected)
+
+
+@pytest.mark.parametrize("n_distinct", [10, 300])
+def test_a_shortlist_is_the_words_nearest_to_the_cells_border(n_distinct):
+    rng = np.random.default_rng(0)
+    words = rng.integers(0, 50, (n_distinct, 4), np.uint8)[np.arange(300) % n_distinct]
+    cells = rng.integers(0, 50, (8, 4), np.uint8)
+    distances = cdist(cells, words, "sqeuclidean")
+    order = np.argsort(distances - distances.min(axis=0), kind="stable")
+    found = shortlists.Shortlister(words, cells, kmeans.SERIAL).lists(slice(None))
+    np.testing.assert_array_equal(found, np.sort(order[:, : shortlists.list_length(300)]))
 
 
 @pytest.mark.parametrize("exact", [False, True])

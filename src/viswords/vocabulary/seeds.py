@@ -3,6 +3,7 @@
 import numpy as np
 
 from viswords.errors import InputError
+from viswords.runtime.workers import slices
 
 _MOST_SPREAD_SEEDS = 128
 _POINTS_PER_SPREAD_SEED = 16
@@ -11,11 +12,15 @@ _POINTS_PER_SPREAD_SEED = 16
 def distinct_rows(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` random rows, no two equal: flat regions give thousands of equal descriptors."""
     found: dict[bytes, int] = {}
-    for row in rng.permutation(len(points)):
-        found.setdefault((points[row] + 0).tobytes(), row)  # adding 0 turns -0.0 into 0.0
-        if len(found) == count:
+    order = rng.permutation(len(points))
+    for part in slices(len(order), 1024):
+        some = np.add(points[order[part]], 0, order="C")  # adding 0 turns -0.0 into 0.0
+        keys = some.view(f"V{some[0].nbytes}").ravel().tolist()
+        for key, row in zip(keys, order[part].tolist(), strict=True):
+            found.setdefault(key, row)
+        if len(found) >= count:
             break
-    return points[list(found.values())]
+    return points[list(found.values())[:count]]
 
 
 def choose_seeds(

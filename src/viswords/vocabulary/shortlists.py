@@ -36,12 +36,16 @@ class Shortlister:
         self._words, self._cells = centroids - origin, cells - origin
         homes = self._cells[nearest(centroids, cells, threads)]
         self._offsets = np.einsum("ij,ij->i", 2 * self._words - homes, homes)
-        self.parts = slices(len(cells), 16)
+        self.parts = slices(len(cells), 32)
 
     def lists(self, part: slice) -> np.ndarray:
-        """(cells, length) ascending word ids."""
+        """(cells, length) ascending word ids. Of equally near words, the first are listed."""
         length = list_length(len(self._words))
         margins = (-2 * self._cells[part]) @ self._words.T
         margins += self._offsets
-        best = np.argpartition(margins, length - 1, axis=1)[:, :length]
-        return np.sort(best, axis=1).astype(np.int32)
+        bars = np.partition(margins, length - 1, axis=1)[:, length - 1, None]
+        listed = margins <= bars  # this is twice as quick as argpartition and a sort
+        if np.count_nonzero(listed) > length * len(listed):
+            for chosen, tied in zip(listed, margins == bars, strict=True):
+                chosen[np.flatnonzero(tied)[::-1][: np.count_nonzero(chosen) - length]] = False
+        return (np.flatnonzero(listed) % len(self._words)).reshape(-1, length).astype(np.int32)
