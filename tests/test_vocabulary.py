@@ -92,14 +92,18 @@ def test_kmeans_is_as_good_as_scikit_learn(descriptors, n_words, dtype):
     )
 
 
-def test_lloyd_rounds_equal_their_literal_twin():
-    points = np.random.default_rng(0).normal(size=(900, 5)).astype(np.float32)
-    expected = points[:12].astype(float)
-    for _ in range(3):
+@pytest.mark.parametrize("n_words", [12, 200])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_lloyd_rounds_equal_their_literal_twin(n_words, dtype):
+    points = np.random.default_rng(0).uniform(0, 40, (1500, 5)).astype(dtype)
+    found = kmeans._lloyd(points, points[:n_words], 9, kmeans.SERIAL)
+    expected = points[:n_words].astype(float)
+    for _ in range(found.n_rounds):
         words = cdist(points, expected).argmin(axis=1)
-        expected = np.array([points[words == word].mean(axis=0) for word in range(12)])
-    found = kmeans._lloyd(points, points[:12], 3, kmeans.SERIAL)
-    np.testing.assert_allclose(found.centroids, expected, atol=1e-5)
+        expected = np.array([points[words == word].mean(axis=0) for word in range(n_words)])
+        expected = expected.round() if dtype == np.uint8 else expected
+    assert found.n_rounds > 5
+    np.testing.assert_allclose(found.centroids, expected, atol=1e-4)
 
 
 def test_a_move_is_accepted_exactly_when_it_lowers_the_total_error():

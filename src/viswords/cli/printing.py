@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rich.cells import cell_len
+
 from viswords.data.csv_cells import write_csv
 
 
@@ -34,9 +36,9 @@ def _print_json_list(items: Iterable[Any]) -> None:
 def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
     """The first `n_left` columns align left, and the others right. No cell is ever cut."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = (
             cell + gaps[at] if at < n_left else gaps[at] + cell for at, cell in enumerate(row)
         )
@@ -46,8 +48,3 @@ def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
 def printable(value: Any) -> str:
     """Control characters in a label are shown, not sent to the terminal."""
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
-
-
-def _width(text: str) -> int:
-    letters = (letter for letter in text if not unicodedata.combining(letter))
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)

@@ -26,8 +26,7 @@ class ResidualEncoder(Stage):
 
     A codebook gives VLAD, and a mixture Fisher vectors. Each cell's sums get a signed square
     root if `power` is set, and then a length that gives every level of the grid equal weight.
-    Flat patches, whose descriptor is zero, are
-    left out.
+    Flat patches, whose descriptor is zero, are left out.
 
     Attributes:
         position_scale: each descriptor gets its place in the image, from -0.5 to 0.5, times this.
