@@ -11,7 +11,7 @@ from viswords.runtime.workers import SERIAL, Threads
 
 MOST_DENSITY = 0.08
 """The work falls with the square of the density. Above this, BLAS is quicker all the same."""
-_MOST_ENTRIES = 100_000_000
+_MOST_ENTRIES = 60_000_000
 
 
 def fits(vectors: Vectors, density: float) -> bool:
