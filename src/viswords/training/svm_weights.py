@@ -19,13 +19,14 @@ from viswords.runtime.workers import Threads, slices
 from viswords.training.centred import Centred
 from viswords.training.svm_dual import LANES
 
-MOST_DENSITY = 0.15
+MOST_DENSITY, _COST_OF_DENSE_BLOCK = 0.02, 110
+"""BLAS is quicker above this density, but making its blocks costs as much as so many problems."""
 _COLUMNS_PER_TASK = 8192
 
 
 def weights_for(data: Centred, n_problems: int, threads: Threads) -> "DenseWeights | SparseWeights":
     density = data.vectors.density()
-    if density > MOST_DENSITY:
+    if density > MOST_DENSITY * (1 + _COST_OF_DENSE_BLOCK / n_problems):
         return DenseWeights(data, n_problems, threads)
     return SparseWeights(data, n_problems, threads, sparse_vectors.fits(data.vectors, density))
 
@@ -94,14 +95,14 @@ class SparseWeights:
 
     def products(self, block: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
         entries, by_mean, gram = block
-        margins = np.empty((len(gram), len(self._totals)), np.float32)
-        _multiply(*entries, self._sums, margins)
+        margins = np.zeros((len(gram), len(self._totals)), np.float32)
+        _add_product(*entries, False, self._sums, margins)
         margins -= np.outer(by_mean, self._totals) + self._along_mean
         return gram, margins
 
     def add(self, block: tuple[Any, ...], changes: np.ndarray) -> None:
         entries, by_mean, _ = block
-        _add(*entries, changes, self._sums)
+        _add_product(*entries, True, changes, self._sums)
         self._totals += changes.sum(axis=0)
         self._along_mean += (by_mean - self._square) @ changes
 
@@ -127,27 +128,20 @@ def _multiply_pairs(
 
 
 @summing_kernel
-def _multiply(
-    bounds: np.ndarray, columns: np.ndarray, values: np.ndarray, sums: np.ndarray, out: np.ndarray
+def _add_product(
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    transposed: bool,
+    dense: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    width = sums.shape[1]
-    for row in range(len(out)):
-        for first in range(0, width, LANES):
-            total = simd.repeat(np.float32(0), LANES)
-            for at in range(np.uintp(bounds[row]), np.uintp(bounds[row + 1])):
-                total = total + load(sums, columns[at] * width + first, LANES) * values[at]
-            store(out, row * width + first, total)
-
-
-@summing_kernel
-def _add(
-    bounds: np.ndarray, columns: np.ndarray, values: np.ndarray, gains: np.ndarray, sums: np.ndarray
-) -> None:
-    width = sums.shape[1]
-    for row in range(len(gains)):
-        for first in range(0, width, LANES):
-            gain = load(gains, row * width + first, LANES)
-            if simd.largest(simd.absolute(gain)) > 0:
-                for at in range(np.uintp(bounds[row]), np.uintp(bounds[row + 1])):
-                    place = columns[at] * width + first
-                    store(sums, place, load(sums, place, LANES) + gain * values[at])
+    """Add to `out` the product of a sparse matrix, or of its transpose, with `dense`."""
+    width = dense.shape[1]
+    for row in range(len(bounds) - 1):
+        for at in range(np.uintp(bounds[row]), np.uintp(bounds[row + 1])):
+            column = np.intp(columns[at])
+            source, target = (row, column) if transposed else (column, row)
+            for first in range(0, width, LANES):
+                term = load(dense, source * width + first, LANES) * values[at]
+                store(out, target * width + first, load(out, target * width + first, LANES) + term)
