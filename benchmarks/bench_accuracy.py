@@ -7,6 +7,7 @@ import viswords as vw
 from viswords.data.sources import as_dataset
 from viswords.experiments.comparison import run_trials
 from viswords.experiments.methods import trial_for
+from viswords.experiments.scoring import Scorer
 from viswords.runtime.context import open_runtime
 from viswords.settings import Settings
 from viswords.training.workshop import Workshop
@@ -47,18 +48,6 @@ def texture(data, scratch):
     yield job(data, scratch, "Scene-15", "--preset texture")
 
 
-@benchmark
-def auto(data, scratch):
-    for name in BOTH:
-        yield job(data, scratch, name, "--topics auto")
-
-
-@benchmark
-def auto_keep(data, scratch):
-    for name in BOTH:
-        yield job(data, scratch, name, "--keep auto")
-
-
 def scores_of(data, name, base, trials):
     """Each (method, size, changes)'s test score, with the passes over the images shared."""
     train, test = (vw.load_dataset(data / part) for part in SETS[name])
@@ -68,7 +57,27 @@ def scores_of(data, name, base, trials):
         (trial_for(m, size, base.replace(**more), first), second) for m, size, more in trials
     ]
     with open_runtime(cache=False) as runtime, Workshop(both, base, runtime) as shop:
-        return [score for score, _ in run_trials(shop, planned, "mean_class_accuracy")]
+        return [score for score, _ in run_trials(shop, planned, Scorer("mean_class_accuracy"))]
+
+
+@benchmark
+def auto(data, scratch):
+    """Each choice is set against every size that it could have made."""
+    methods, sizes = {"topics": "topics-roles", "keep": "chang"}, (64, 128, 256, 512, 1024, 2048)
+    ways = [("all", 4096), *((method, size) for method in methods.values() for size in sizes)]
+    for name in BOTH:
+        scores = scores_of(data, name, Settings(), [(*way, {}) for way in ways])
+        for option, method in methods.items():
+            result = job(data, scratch, name, f"--{option} auto")
+            settings = vw.load(scratch / "model.vw").model_.settings
+            best, size = max(
+                (score, size)
+                for score, (way, size) in zip(scores, ways, strict=True)
+                if way in ("all", method)
+            )
+            chosen = settings["keep"] or settings["n_topics"] or settings["n_words"]
+            result.note += f"; chose {chosen:,}; the best fixed size, {size:,}, scores {best:.1%}"
+            yield result
 
 
 @benchmark

@@ -8,8 +8,8 @@ from pictures import textures, write_classes
 from scipy import stats
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_selection import SelectKBest, chi2
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, make_scorer, zero_one_loss
+from sklearn.model_selection import KFold, StratifiedKFold
 
 import viswords as vw
 from viswords.data.sources import as_dataset
@@ -73,6 +73,9 @@ def test_own_scoring_transformers_and_splits():
     [
         ({"sizes": [50]}, "is 50, but there are only 20 words"),
         ({"folds": 4}, "'across' has 3"),
+        ({"splits": 3}, "use folds"),
+        ({"scoring": make_scorer(balanced_accuracy_score)}, "not make_scorer"),
+        ({"scoring": lambda *_: np.nan, "folds": 2, "methods": []}, "gave nan"),
         ({"methods": ["best"]}, "'best'"),
         ({"splits": [([0, 1, 3], [1, 4])]}, "both sides"),
         ({"splits": [([0, 3], [1, 4])], "groups": [0, 0, *range(1, 8)]}, "both sides"),
@@ -81,6 +84,57 @@ def test_own_scoring_transformers_and_splits():
 def test_bad_plans(options, message):
     with pytest.raises(vw.InputError, match=message):
         vw.compare(*textures(3), n_words=20, **options)
+
+
+def test_a_loss_gives_the_advice_of_its_score_and_keeps_its_own_values():
+    plan = {"methods": [], "sizes": 2, "n_words": 40, "folds": 2, "grid": (1,)}
+    plan["transformers"] = {"svd": TruncatedSVD}
+    images, labels = textures(8, shape=(33, 33))
+    score, loss = (
+        vw.compare(images, labels, scoring=each, random_state=1, **plan)
+        for each in (accuracy_score, zero_one_loss)
+    )
+    assert score[0]["mean"] > score[1]["mean"] and loss.command == score.command
+    for good, bad in zip(score[:3], loss[:3], strict=True):
+        assert bad["control"] == good["control"]
+        assert [bad["mean"], bad["low"]] == pytest.approx([1 - good["mean"], -good["high"]])
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", accuracy_score])
+@pytest.mark.parametrize("label", ["across", "down"])
+def test_a_blank_image_is_missed_whatever_its_class(scoring, label):
+    images, labels = textures(3)
+    images, labels = [*images, np.zeros((50, 50))], [*labels, label]
+    with pytest.warns(vw.ViswordsWarning, match="No descriptors"):
+        result = vw.compare(
+            images, labels, methods=[], n_words=20, scoring=scoring, splits=[(range(9), [9])]
+        )
+    assert {row["mean"] for row in result} == {0}
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "macro_f1", "mean_average_precision"])
+@pytest.mark.parametrize("classifier", ["svm", "knn"])
+def test_with_several_labels_a_fold_scores_what_evaluate_would(scoring, classifier):
+    images, labels = textures(12, shape=(33, 33))
+    labels = [{label, "some" if at % 5 else "few"} for at, label in enumerate(labels)]
+    settings = {"n_words": 30, "classifier": classifier}
+    result = vw.compare(images, labels, methods=[], sizes=9, folds=2, scoring=scoring, **settings)
+    train, test = (as_dataset(images, labels).take(part) for part in result.splits[0])
+    expected = vw.ImageClassifier(**settings).fit(train).evaluate(test).summary()[scoring]
+    assert result[0]["scores"][0] == pytest.approx(expected)
+
+
+def test_a_split_that_trains_without_a_class_names_it():
+    with pytest.warns(vw.ViswordsWarning, match="trains on no image of") as caught:
+        vw.compare(*textures(3), methods=[], sizes=5, n_words=20, splits=KFold(3))
+    assert {str(each.message).split()[7] for each in caught} == {"across,", "blobs,", "down,"}
+
+
+def test_unreadable_files_do_not_count_towards_the_folds(tmp_path):
+    for at, file in enumerate(sorted(write_classes(tmp_path, 4).glob("blobs/*"))[:2]):
+        file.write_text(f"damaged {at}")
+    with pytest.warns(vw.ViswordsWarning), pytest.raises(vw.InputError, match="'blobs' has 2"):
+        vw.compare(tmp_path, methods=[], sizes=5, n_words=20, folds=3)
 
 
 def test_the_interval_is_nadeau_and_bengios():

@@ -102,6 +102,7 @@ def test_evaluate_reports_what_was_in_training_and_unknown_labels(tmp_path):
     assert len(caught) == 3 and found["accuracy"] == 0.75
     assert (found["files_in_training"], found["groups_in_training"]) == (["image 3"], ["group 5"])
     assert found["unknown_labels"] == ["new"]
+    assert found["per_class"]["new"]["average_precision"] == 0
 
 
 @pytest.mark.parametrize(

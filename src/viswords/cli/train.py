@@ -37,7 +37,9 @@ def train(data: str, output: str, **options: Any) -> None:
     with shared.runtime_from(options) as runtime:
         model = train_model(dataset, settings, runtime)
     save_model(model, output)
+    topics = "" if (n := model.settings["n_topics"]) is None else f" in {n:,} topics"
+    size = Path(output).stat().st_size
     print(
         f"Wrote {output}: {len(model.classes):,} classes from {model.training['n_images']:,} "
-        f"images, {model.encoder.n_words:,} words, {Path(output).stat().st_size / 1e6:,.1f} MB."
+        f"images, {model.encoder.n_words:,} words{topics}, {size / 1e6:,.1f} MB."
     )

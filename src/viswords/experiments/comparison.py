@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from viswords.data.labelled import Dataset
 from viswords.data.sources import as_dataset
-from viswords.errors import InputError, warn
+from viswords.errors import InputError
 from viswords.experiments.methods import changes_for, trial_for, with_controls
-from viswords.experiments.own_transformer import scores_with
+from viswords.experiments.own_splits import checked_splits
+from viswords.experiments.own_transformer import score_with
 from viswords.experiments.recommendation import recommend
-from viswords.experiments.scoring import Scoring, chosen_scoring, score_fold
-from viswords.experiments.summary import Row, held_out_ratio, summarise
+from viswords.experiments.scoring import Scorer, Scoring
+from viswords.experiments.summary import Row, held_out_ratio, negated, summarise
 from viswords.model.file import saved_size
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
@@ -35,10 +35,8 @@ from viswords.training.fitting import fit_trial, scores_of
 from viswords.training.seeding import rng_for
 from viswords.training.train import check_trainable
 from viswords.training.workshop import Trial, Workshop
-from viswords.validation.groups import group_numbers
-from viswords.validation.splits import make_folds
+from viswords.validation.splits import Split, check_groups_per_class, make_folds
 
-Split = tuple[np.ndarray, np.ndarray]
 _IMAGES_TO_TIME = 12
 
 
@@ -105,7 +103,8 @@ def compare(
         folds: how many stratified, grouped folds.
         splits: instead of `folds`, (training, held-out) positions, or a scikit-learn splitter.
         scoring: a score's name as `evaluate` gives it, or a function of (true, predicted) labels.
-            By default mean class accuracy, or with several labels mean average precision.
+            By default mean class accuracy, or with several labels mean average precision. Higher
+            is better, unless the function's name ends in `_loss` or `_error`.
         transformers: your own ways, by name. Each is a scikit-learn transformer of word counts,
             or a function from a size to one.
         settings: any arguments of `ImageClassifier`.
@@ -124,56 +123,60 @@ def compare(
         check_choice("each of methods", method, (*METHODS, *CONTROLS))
     if taken := set(transformers or ()) & {*METHODS, *CONTROLS}:
         raise InputError(f"A transformer cannot be named {taken.pop()}. Choose another name.")
+    sizes = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
     counts = sorted({count_of(size, base.n_words, "a size") for size in sizes})
     if not counts:
         raise InputError("sizes is empty. Give at least one.")
     dataset = as_dataset(images, labels, groups)
     check_trainable(dataset)
-    scoring = chosen_scoring(scoring, dataset.labels)
+    scorer = Scorer.of(scoring, dataset.labels)
 
     with open_runtime(**options) as runtime, Workshop(dataset, base, runtime) as shop:
-        if splits is None:
+        if are_folds := splits is None:
             splits = make_folds(dataset.labels, shop.groups, folds, rng_for(base, "folds"))
         else:
-            splits = _checked_splits(splits, dataset, shop.groups)
-        own = _score_transformers(shop, base, splits, transformers or {}, counts, scoring)
+            splits = checked_splits(splits, dataset, shop.groups)
+        own = _score_transformers(shop, base, splits, transformers or {}, counts, scorer)
         counts += [size for _, size in own if size <= base.n_words]
-        rows = _score_methods(shop, base, splits, methods, counts, scoring, own)
+        ways = with_controls(methods, counts, base.n_words)
+        trials = [(trial_for(*way, base, train), test) for way in ways for train, test in splits]
+        shop.prepare(trial for trial, _ in trials)
+        if are_folds:  # only now is it known which files can be read
+            read = np.flatnonzero(shop.readable)
+            purpose = f"{folds} folds, not counting unreadable files"
+            check_groups_per_class(dataset.labels.take(read), shop.groups[read], folds, purpose)
+        rows = _score_ways(shop, ways, trials, scorer, own, splits)
 
     advice, choice = recommend(rows)
     changes = changes_for(choice["method"], choice["size"])
-    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    rows = list(map(negated, rows)) if scorer.is_loss else rows
     command = train_command(base.replace(**changes), dataset.arguments)
-    return Comparison(rows, name, advice, changes, command, splits)
+    return Comparison(rows, scorer.name, advice, changes, command, splits)
 
 
 def run_trials(
-    shop: Workshop, trials: Sequence[tuple[Trial, np.ndarray]], scoring: Scoring
+    shop: Workshop, trials: Sequence[tuple[Trial, np.ndarray]], scorer: Scorer
 ) -> Iterator[tuple[float, Model]]:
     """Fit each trial and score it on its held-out images, with the passes over images shared."""
     shop.prepare(trial for trial, _ in trials)
     with shop.runtime.progress("Fitting and scoring", len(trials)) as advance:
         for trial, test in trials:
-            model, test = fit_trial(shop, trial).model, test[shop.readable[test]]
-            truth, scores = shop.dataset.labels.take(test), scores_of(shop, model, test)
-            yield score_fold(scoring, truth, scores, trial.settings.classifier), model
+            model, test = fit_trial(shop, trial, scorer.calibrated).model, test[shop.readable[test]]
+            yield scorer(shop, test, scores_of(shop, model, test), model.calibration), model
             advance(1)
 
 
-def _score_methods(
+def _score_ways(
     shop: Workshop,
-    base: Settings,
-    splits: list[Split],
-    methods: list[str],
-    sizes: list[int],
-    scoring: Scoring,
+    ways: list[tuple[str, int]],
+    trials: list[tuple[Trial, np.ndarray]],
+    scorer: Scorer,
     own: dict[tuple[str, int], list[float]],
+    splits: list[Split],
 ) -> list[Row]:
-    ways = with_controls(methods, sizes, base.n_words)
-    trials = [(trial_for(*way, base, train), test) for way in ways for train, test in splits]
     scores: dict[tuple[str, int], list[float]] = defaultdict(list)
     costs = {}
-    for at, (score, model) in enumerate(run_trials(shop, trials, scoring)):
+    for at, (score, model) in enumerate(run_trials(shop, trials, scorer)):
         scores[way := ways[at // len(splits)]].append(score)
         if way not in costs:
             costs[way] = saved_size(model), _seconds_per_image(model, shop)
@@ -202,44 +205,18 @@ def _score_transformers(
     splits: list[Split],
     transformers: Mapping[str, Any],
     sizes: list[int],
-    scoring: Scoring,
+    scorer: Scorer,
 ) -> dict[tuple[str, int], list[float]]:
-    shop.prepare(Trial(base, train) for train, _ in splits)
     results = {}
     for name, given in transformers.items():
-        for transformer in [given] if hasattr(given, "fit") else map(given, sizes):
+        shop.prepare(Trial(base, train) for train, _ in splits)
+        is_made = hasattr(given, "fit") and not isinstance(given, type)
+        for transformer in [given] if is_made else map(given, sizes):
             scores, widths = [], []
             for train, test in splits:
                 test = test[shop.readable[test]]
-                raw, width = scores_with(transformer, shop, Trial(base, train), test)
-                truth = shop.dataset.labels.take(test)
-                scores.append(score_fold(scoring, truth, raw, base.classifier))
+                score, width = score_with(transformer, shop, Trial(base, train), test, scorer)
+                scores.append(score)
                 widths.append(width)
             results[name, round(np.mean(widths))] = scores
     return results
-
-
-def _checked_splits(splits: Any, dataset: Dataset, groups: np.ndarray) -> list[Split]:
-    labels, everything = dataset.labels, np.arange(len(dataset))
-    if hasattr(splits, "split"):
-        targets = labels.member if labels.multilabel else labels.member.argmax(axis=1)
-        uses_groups = dataset.groups or "Group" in type(splits).__name__
-        splits = splits.split(everything, targets, groups if uses_groups else None)
-    stated, checked = group_numbers(dataset, ()), []
-    for number, parts in enumerate(splits):
-        try:
-            train, test = (np.unique(everything[np.asarray(part)]) for part in parts)
-        except (IndexError, ValueError):
-            raise InputError(
-                f"Split {number} must be two lists of positions below {len(dataset)}."
-            ) from None
-        if np.isin(stated[test], stated[train]).any():
-            raise InputError(
-                f"Split {number} has an image or a group on both sides. Keep it on one."
-            )
-        if copies := np.isin(groups[test], groups[train]).sum():
-            warn(f"Split {number} holds out {copies} images that have a copy in its training part.")
-        checked.append((train, test))
-    if not checked:
-        raise InputError("splits is empty. Give at least one.")
-    return checked

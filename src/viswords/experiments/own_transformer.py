@@ -7,15 +7,16 @@ import numpy as np
 from viswords.encoding.dense import DenseMap
 from viswords.encoding.histogram import HistogramMap
 from viswords.encoding.store import Vectors
+from viswords.experiments.scoring import Scorer
 from viswords.runtime.workers import slices
-from viswords.training.fitting import fit_classifier, score_vectors
+from viswords.training.fitting import fit_calibration, fit_classifier, score_vectors
 from viswords.training.workshop import Trial, Workshop
 
 
-def scores_with(
-    transformer: Any, shop: Workshop, trial: Trial, test: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """Give the held-out images' scores, and the transformer's number of columns.
+def score_with(
+    transformer: Any, shop: Workshop, trial: Trial, test: np.ndarray, scorer: Scorer
+) -> tuple[float, int]:
+    """Give the score on the held-out images, and the transformer's number of columns.
 
     A clone is fitted on the training images' word counts, and then applied to each spatial cell.
     """
@@ -42,6 +43,7 @@ def scores_with(
             rows += list(block)
         return Vectors.of(rows, DenseMap(len(rows[0])))
 
-    classifier, _ = fit_classifier(shop, trial, vectors_of(train), train, validate=False)
+    classifier, held_out = fit_classifier(shop, trial, vectors_of(train), train, scorer.calibrated)
     size = classifier.width * n_words // in_cells.n_counts
-    return score_vectors(shop, classifier, vectors_of(test)), size
+    scores = score_vectors(shop, classifier, vectors_of(test))
+    return scorer(shop, test, scores, fit_calibration(shop, train, held_out)), size

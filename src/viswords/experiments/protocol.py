@@ -9,13 +9,15 @@ import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.errors import InputError, some_of, warn
-from viswords.experiments.comparison import Split, run_trials
+from viswords.experiments.comparison import run_trials
 from viswords.experiments.journal import Journal
 from viswords.experiments.methods import trial_for
+from viswords.experiments.scoring import Scorer
 from viswords.experiments.summary import Row, held_out_ratio, summarise
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings
 from viswords.training.workshop import Workshop
+from viswords.validation.splits import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def score_ways(
     missing = {
         key: trial for key, trial in zip(keys, trials, strict=True) if key not in study.journal
     }
-    found = run_trials(shop, list(missing.values()), "accuracy")
+    found = run_trials(shop, list(missing.values()), Scorer("accuracy"))
     for key, (score, _) in zip(missing, found, strict=True):
         study.journal[key] = score
     scores = np.reshape([study.journal[key] for key in keys], (len(ways), -1)).tolist()

@@ -10,13 +10,12 @@ import numpy as np
 from viswords.data.labelled import Labels
 from viswords.errors import InputError
 from viswords.experiments import published
-from viswords.experiments.comparison import Split
 from viswords.experiments.methods import trial_for, with_controls
 from viswords.experiments.protocol import Findings, Study, announce, draw_two_parts, score_ways
 from viswords.experiments.summary import Row
 from viswords.settings import Settings, count_of
 from viswords.training.workshop import Workshop
-from viswords.validation.splits import deal
+from viswords.validation.splits import Split, deal
 
 _VOC_2006 = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")
 _SAMPLE = 250_000

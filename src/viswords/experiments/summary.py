@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from viswords.settings import CONTROLS
+from viswords.validation.splits import Split
 
 Row = dict[str, Any]
 
@@ -41,6 +42,15 @@ def summarise(
     return rows
 
 
+def negated(row: Row) -> Row:
+    """The row that scores of the opposite sign would give, with the same control."""
+    changed = {"mean": -row["mean"], "scores": [-score for score in row["scores"]]}
+    for suffix in ("", "_from_all"):
+        for name, source in {"difference": "difference", "low": "high", "high": "low"}.items():
+            changed[name + suffix] = row[source + suffix] and -row[source + suffix]
+    return row | changed
+
+
 def paired(
     scores: Sequence[float], others: Sequence[float], held_out_ratio: float
 ) -> tuple[float, float | None, float | None]:
@@ -60,5 +70,5 @@ def paired(
     return mean, mean - margin, mean + margin
 
 
-def held_out_ratio(splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+def held_out_ratio(splits: Sequence[Split]) -> float:
     return sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits)

@@ -53,8 +53,9 @@ def fit_trial(shop: Workshop, trial: Trial, calibrated: bool = False) -> Fitted:
             for fold in _folds(shop, trial, train)
             if _has_classes(shop, rest := np.delete(train, fold), classifier)
         ]
+    calibration = fit_calibration(shop, train, held_out)
     model = Model(
-        shop.plain_describer, counter, vector_map, classifier, _calibration(shop, train, held_out),
+        shop.plain_describer, counter, vector_map, classifier, calibration,
         labels.classes, fields_of(settings) | {"features": name_of(shop.describer.extractor)},
     )  # fmt: skip
     return Fitted(model, topics)
@@ -131,7 +132,7 @@ def _has_classes(shop: Workshop, images: np.ndarray, classifier: Classifier) -> 
     return enough and shop.dataset.labels.member[images].any(axis=0).sum() > 1
 
 
-def _calibration(shop: Workshop, train: np.ndarray, held_out: HeldOut) -> Calibration:
+def fit_calibration(shop: Workshop, train: np.ndarray, held_out: HeldOut) -> Calibration:
     """An image says nothing about the probabilities if its class was held out with it."""
     labels = shop.dataset.labels.take(train)
     rows = np.concatenate([np.empty(0, np.intp), *(fold for fold, _ in held_out)])

@@ -54,6 +54,7 @@ class Evaluation:
         truth = self.truth
         tally = metrics.Tally.of(truth, self.predicted)
         precisions = metrics.average_precisions(truth, self.probabilities)
+        precisions[len(precisions) - len(self.unknown_labels) :] = 0  # not their share, by chance
         confidences, right = self._answers()
         columns = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
         per_class = {

@@ -8,6 +8,9 @@ from viswords.data.labelled import Labels
 from viswords.errors import InputError, some_of
 from viswords.settings import check_whole
 
+Split = tuple[np.ndarray, np.ndarray]
+"""The positions of the training images, and of the held-out ones."""
+
 
 def deal(
     labels: Labels, groups: np.ndarray, shares: Sequence[float], rng: np.random.Generator
@@ -42,8 +45,8 @@ def deal(
 
 def make_folds(
     labels: Labels, groups: np.ndarray, n_folds: int, rng: np.random.Generator, purpose: str = ""
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """(training, held-out) positions for each fold. Every class must reach every fold."""
+) -> list[Split]:
+    """Every class must reach every fold."""
     check_whole("folds", n_folds, least=2)
     check_groups_per_class(labels, groups, n_folds, purpose or f"{n_folds} folds")
     parts = deal(labels, groups, [1] * n_folds, rng)

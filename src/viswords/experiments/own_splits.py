@@ -1,0 +1,42 @@
+"""A user's own splits, checked for leaks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from viswords.data.labelled import Dataset
+from viswords.errors import InputError, some_of, warn
+from viswords.validation.groups import group_numbers
+from viswords.validation.splits import Split
+
+
+def checked_splits(splits: Any, dataset: Dataset, groups: np.ndarray) -> list[Split]:
+    labels, everything = dataset.labels, np.arange(len(dataset))
+    if hasattr(splits, "split"):
+        targets = labels.member if labels.multilabel else labels.member.argmax(axis=1)
+        uses_groups = dataset.groups or "Group" in type(splits).__name__
+        splits = splits.split(everything, targets, groups if uses_groups else None)
+    if not isinstance(splits, Iterable):
+        raise InputError(f"splits must list (training, held-out) pairs. For {splits!r}, use folds.")
+    stated, checked = group_numbers(dataset, ()), []
+    for number, parts in enumerate(splits):
+        try:
+            train, test = (np.unique(everything[np.asarray(part)]) for part in parts)
+        except (IndexError, TypeError, ValueError):
+            raise InputError(
+                f"Split {number} must be two lists of positions below {len(dataset)}."
+            ) from None
+        if np.isin(stated[test], stated[train]).any():
+            raise InputError(
+                f"Split {number} has an image or a group on both sides. Keep it on one."
+            )
+        if copies := np.isin(groups[test], groups[train]).sum():
+            warn(f"Split {number} holds out {copies} images that have a copy in its training part.")
+        known, asked = (labels.member[part].any(axis=0) for part in (train, test))
+        if unseen := [labels.classes[at] for at in np.flatnonzero(asked & ~known)]:
+            warn(f"Split {number} trains on no image of {some_of(unseen)}, so those are missed.")
+        checked.append((train, test))
+    if not checked:
+        raise InputError("splits is empty. Give at least one.")
+    return checked
