@@ -56,7 +56,8 @@ def cores(data, scratch):
         ("train", data / "scene15/train", "-o", model),
         ("evaluate", model, data / "scene15/test"),
     ):
-        one, two = (viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2))
+        runs = [viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2, 1, 2)]
+        one, two = (min(runs[at::2], key=lambda run: run.seconds) for at in (0, 1))
         yield Result(f"`{command[0]}`, Scene-15, two cores", two, "one core", one)
 
 

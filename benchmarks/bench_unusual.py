@@ -14,17 +14,20 @@ vw.ImageClassifier("phow").fit(sys.argv[1]).evaluate(sys.argv[2]).summary()"""
 
 
 def three_ways(what, train, test, scratch):
-    """Each run starts with an empty cache."""
-    peer, model = python(HERE / "peer_phow.py", train, test), scratch / "model.vw"
+    """Each run starts with an empty cache. The peer is stopped once it is ten times as slow."""
+    runs, model = {}, scratch / "model.vw"
     for preset in ("phow", "default"):
         shutil.rmtree(scratch / "cache", ignore_errors=True)
-        ours = viswords("train", train, "-o", model, "--preset", preset)
-        ours += viswords("evaluate", model, test, "--json")
-        note = f"{ours.json['mean_class_accuracy']:.1%} against {float(peer.value):.1%}"
-        yield Result(f"{what}, `{preset}`", ours, "assembled", peer, note)
+        trained = viswords("train", train, "-o", model, "--preset", preset)
+        runs[preset] = trained + viswords("evaluate", model, test, "--json")
     shutil.rmtree(scratch / "cache", ignore_errors=True)
-    ours = python("-c", IN_PYTHON, train, test)
-    yield Result(f"{what}, `phow` in Python", ours, "assembled", peer)
+    in_python = python("-c", IN_PYTHON, train, test)
+    peer = python(HERE / "peer_phow.py", train, test, limit=10 * runs["phow"].seconds)
+    for preset, ours in runs.items():
+        against = "" if peer.stopped else f" against {float(peer.value):.1%}"
+        note = f"{ours.json['mean_class_accuracy']:.1%}{against}"
+        yield Result(f"{what}, `{preset}`", ours, "assembled", peer, note)
+    yield Result(f"{what}, `phow` in Python", in_python, "assembled", peer)
 
 
 @benchmark

@@ -13,6 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 BENCHMARKS = {}
+TIMED_OUT = 124
 AVX2_ONLY = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2",
@@ -34,6 +35,7 @@ class Timing:
     seconds: float
     value: object = None
     megabytes: float | None = None
+    stopped: bool = False
 
     def __add__(self, other):
         peak = max(self.megabytes, other.megabytes)
@@ -56,7 +58,10 @@ class Result:
         peer = ["", ""]
         if self.peer:
             costs = ", ".join(filter(None, [_seconds(self.peer), _memory(self.peer)]))
-            peer = [f"{self.peer_name}: {costs}", f"{self.peer.seconds / self.ours.seconds:.3g}"]
+            ratio = f"{self.peer.seconds / self.ours.seconds:.3g}"
+            if self.peer.stopped:
+                costs, ratio = f"stopped after {costs}", f"over {ratio}"
+            peer = [f"{self.peer_name}: {costs}", ratio]
         cells = [self.what, _seconds(self.ours), _memory(self.ours), *peer, self.note]
         return f"| {' | '.join(cells)} |"
 
@@ -86,8 +91,12 @@ def _peak_megabytes():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def process(*command, repeat=1):
-    """The best of `repeat` runs of a program, with its output and peak memory."""
+def process(*command, repeat=1, limit=0):
+    """The best of `repeat` runs of a program, with its output and peak memory.
+
+    With a `limit`, it is stopped after so many seconds.
+    """
+    command = ("timeout", limit, *command) if limit else command
     runs = []
     for _ in range(repeat):
         with tempfile.TemporaryDirectory() as folder:
@@ -95,14 +104,16 @@ def process(*command, repeat=1):
             peak = Path(folder, "peak")
             wrapped = ["/usr/bin/time", "-f", "%M", "-o", peak, *map(str, command)]
             run = timed(subprocess.run, wrapped, capture_output=True, text=True)
+            if limit and run.value.returncode == TIMED_OUT:
+                return Timing(limit, stopped=True)
             if run.value.returncode:
                 raise RuntimeError(f"{command} failed:\n{run.value.stderr}")
             runs.append(Timing(run.seconds, run.value.stdout, int(peak.read_text()) / 1000))
     return min(runs, key=lambda run: run.seconds)
 
 
-def python(*arguments, repeat=1):
-    return process(sys.executable, *arguments, repeat=repeat)
+def python(*arguments, **options):
+    return process(sys.executable, *arguments, **options)
 
 
 def viswords(*arguments, repeat=1):
