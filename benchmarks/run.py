@@ -29,7 +29,7 @@ def main():
         sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(harness.BENCHMARKS)}.")
 
     print(harness.machine() + (", held to AVX2" if arguments.avx2 else ""))
-    print("\n| what | viswords | peak memory | peer | times as fast | quality |")
+    print("\n| what | viswords | peak memory | peer | times as fast | result |")
     print("|---|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["VISWORDS_CACHE_DIR"] = str(Path(scratch, "cache"))

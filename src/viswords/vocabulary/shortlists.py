@@ -44,7 +44,7 @@ class Shortlister:
         margins = (-2 * self._cells[part]) @ self._words.T
         margins += self._offsets
         bars = np.partition(margins, length - 1, axis=1)[:, length - 1, None]
-        listed = margins <= bars  # this is twice as quick as argpartition and a sort
+        listed = margins <= bars  # quicker than argpartition and a sort
         if np.count_nonzero(listed) > length * len(listed):
             for chosen, tied in zip(listed, margins == bars, strict=True):
                 chosen[np.flatnonzero(tied)[::-1][: np.count_nonzero(chosen) - length]] = False
