@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 from harness import Result, Timing, benchmark, timed, viswords
-from inputs import scene_model
+from inputs import random_crop, scene_model
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
@@ -17,9 +17,7 @@ from viswords.search.contents import Contents
 def edited(path, rng):
     """Cropped to half its area, turned by any angle, rescaled by 0.6 to 1.6, and recompressed."""
     image = Image.open(path).convert("RGB")
-    size = (np.array(image.size) / np.sqrt(2)).astype(int)
-    corner = rng.integers(0, np.array(image.size) - size + 1)
-    image = image.crop(np.append(corner, corner + size).tolist())
+    image = random_crop(image, np.array(image.size) / np.sqrt(2), rng)
     image = image.rotate(float(rng.uniform(0, 360)), Image.Resampling.BICUBIC, expand=True)
     image = image.resize((np.array(image.size) * rng.uniform(0.6, 1.6)).astype(int).tolist())
     image.save(stream := io.BytesIO(), "JPEG", quality=int(rng.integers(50, 90)))

@@ -2,6 +2,7 @@
 
 import shutil
 
+import faiss
 import numpy as np
 from harness import HERE, Result, benchmark, python, timed, viswords
 from inputs import write_crops, write_large_photographs, write_table, write_tiles_of_pictures
@@ -67,8 +68,6 @@ def many_classes(data, scratch):
 
 @benchmark
 def float_descriptors(data, scratch):
-    import faiss
-
     def described(part):
         dataset, extractor = vw.load_dataset(data / "scene15" / part), vw.DenseSIFT(12, (4, 8))
         found = (extractor.extract(path).descriptors[:, :96] for path in dataset.images)

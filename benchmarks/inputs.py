@@ -41,10 +41,14 @@ def write_table(file, rows):
     return file
 
 
-def save_crop(image, size, rng, file):
+def random_crop(image, size, rng):
     size = np.array(size, int)
     corner = rng.integers(0, np.array(image.size) - size + 1)
-    image.crop(np.append(corner, corner + size).tolist()).save(file, quality=90)
+    return image.crop(np.append(corner, corner + size).tolist())
+
+
+def save_crop(image, size, rng, file):
+    random_crop(image, size, rng).save(file, quality=90)
     return file.name
 
 

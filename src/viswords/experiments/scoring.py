@@ -55,10 +55,8 @@ class Scorer:
         truth, blank = shop.dataset.labels.take(images), shop.blank[images, None]
         if self.scoring == _RANKED:
             return metrics.mean_average_precision(truth, np.where(blank, -np.inf, scores))
-        if truth.multilabel:
-            predicted = (calibration.probabilities(scores) >= 0.5) & ~blank
-        else:
-            predicted = metrics.best_only(scores) & ~blank
+        chances = calibration.probabilities(scores) if self.calibrated else scores
+        predicted = metrics.answers(chances, truth.multilabel) & ~blank
         if callable(self.scoring):
             return self._checked(self.scoring(*_as_arguments(truth, predicted)))
         if self.scoring == "accuracy":

@@ -86,6 +86,7 @@ def _sum_along_row(polar: np.ndarray, width: int, size: int, sums: np.ndarray) -
     orientations = load(_ORIENTATIONS, 0, 8)
     once = twice = simd.repeat(np.int32(0), 8)
     for at in range(width + 2 * size):
+        # Clamped by hand, because min and max would each be compiled as a function.
         x = np.uintp(0 if at < size else at - size if at - size < width else width - 1)
         apart = simd.absolute(orientations - polar[1, x])
         share = simd.maximum(simd.absolute(apart - 4) - 3, 0)

@@ -15,7 +15,7 @@ from numba.core.runtime import rtsys
 
 _HELPER_FILES = ("jit.py", "simd.py", "dot_products.py")
 # Without its runtime numba counts no references, which are atomic calls even in inner loops.
-# The price is that a kernel cannot allocate.
+# The price is that a kernel cannot allocate. Skipping the rewrites shortens compiling.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
 
 

@@ -132,7 +132,7 @@ def evaluate_model(model: Model, dataset: Dataset, runtime: Runtime) -> Evaluati
         raise InputError(f"No image of {dataset.name} could be read.")
 
     probabilities = probabilities[readable]
-    predicted = probabilities >= 0.5 if model.multilabel else metrics.best_only(probabilities)
+    predicted = metrics.answers(probabilities, model.multilabel)
     predicted &= probabilities > 0
     seen_groups = _seen_groups(model, dataset)
     for seen, noun in ((seen_files, "test image"), (seen_groups, "group")):

@@ -60,6 +60,11 @@ def best_only(scores: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
 
 
+def answers(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
+    """The likeliest class, or with several labels all that are as likely as not."""
+    return probabilities >= 0.5 if multilabel else best_only(probabilities)
+
+
 def wholly_right(truth: Labels, predicted: np.ndarray) -> np.ndarray:
     return ~((predicted != truth.member) & counted_entries(truth)).any(axis=1)
 
