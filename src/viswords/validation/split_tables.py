@@ -13,7 +13,6 @@ from viswords.data.sources import GROUP_COLUMNS, as_dataset
 from viswords.encoding.describer import Describer
 from viswords.errors import InputError, counted, warn
 from viswords.runtime.context import open_runtime
-from viswords.runtime.files import write_text
 from viswords.settings import TEST_SHARE, Settings
 from viswords.validation.groups import fingerprints_of, group_numbers
 from viswords.validation.splits import check_groups_per_class, deal
@@ -45,7 +44,7 @@ def split(
     return dataset.take(np.flatnonzero(parts == 0)), dataset.take(np.flatnonzero(parts == 1))
 
 
-def write_table(dataset: Dataset, file: Path) -> None:
+def table_text(dataset: Dataset, file: Path) -> str:
     """A row for each label of each image, with the paths relative to `file` where they can be."""
     folder, labels = file.resolve().parent, dataset.labels
     kinds = [kind if kind in GROUP_COLUMNS else "group" for kind in dataset.groups]
@@ -62,4 +61,4 @@ def write_table(dataset: Dataset, file: Path) -> None:
     if labels.unsure is not None and labels.unsure.any():
         warn(f"{file} cannot mark entries as difficult, so they become negatives.")
     write_csv(text := io.StringIO(), rows)
-    write_text(file, text.getvalue())
+    return text.getvalue()
