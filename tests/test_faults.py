@@ -99,9 +99,9 @@ def slow_folder(tmp_path_factory):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_train_keeps_the_old_model_and_resumes(
-    stop, start, slow_folder, cache_folder, tmp_path
+    stop, start, slow_folder, cache_folder, model_file, tmp_path
 ):
-    (model := tmp_path / "m.vw").write_bytes(b"old")
+    (model := tmp_path / "m.vw").write_bytes(model_file.read_bytes())
     command = "train", slow_folder, "-o", model, "--words", 300, "--jobs", 1
     process = start(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while len(done := entries(cache_folder)) < 5 and process.poll() is None:
@@ -109,7 +109,7 @@ def test_a_stopped_train_keeps_the_old_model_and_resumes(
     process.send_signal(stop)
     assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode in (130, -signal.SIGKILL)
-    assert list(tmp_path.iterdir()) == [model] and model.read_bytes() == b"old"
+    assert list(tmp_path.iterdir()) == [model] and model.read_bytes() == model_file.read_bytes()
 
     kept = {path: path.stat().st_ino for path in done if "-" in path.name}
     racing = start(*command), start(*command[:3], tmp_path / "other.vw", *command[4:])

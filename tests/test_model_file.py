@@ -91,11 +91,12 @@ def test_an_interrupted_save_leaves_the_old_file(classifier, tmp_path, monkeypat
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    (path := tmp_path / "m.vw").write_bytes(b"old")
+    classifier.save(path := tmp_path / "m.vw")
+    old = path.read_bytes()
     monkeypatch.setattr(np.lib.format, "write_array", interrupt)
     with pytest.raises(KeyboardInterrupt):
         classifier.save(path)
-    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"old"
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == old
 
 
 def test_a_model_of_own_descriptors(tmp_path):

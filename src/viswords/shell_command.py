@@ -1,4 +1,4 @@
-"""The command that trains a model with given settings."""
+"""Commands for the user to paste into a shell."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,12 +7,17 @@ from typing import Any
 from viswords.settings import FLAGS, Settings
 
 
+def path_argument(path: object) -> str:
+    """A name that starts with a dash would be read as an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
 def train_command(
     settings: Settings, data: Sequence[str] = ("DATA",), output: str = "model.vw"
 ) -> str:
     """`data` is the DATA argument and its options. What only Python can set ends as a comment."""
     preset = Settings.of(settings.preset, features=settings.features, encoding=settings.encoding)
-    words = ["viswords", "train", *data, "-o", output]
+    words = ["viswords", "train", path_argument(data[0]), *data[1:], "-o", path_argument(output)]
     if settings.preset != "default":
         words += ["--preset", settings.preset]
     python_only, chosen_first = [], ("features", "encoding")

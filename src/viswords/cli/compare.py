@@ -5,7 +5,6 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
-from viswords.runtime.files import make_folder
 from viswords.settings import COMPARED_SIZES, FOLDS, METHODS, SCORES, parse_size
 
 
@@ -49,12 +48,12 @@ def compare(data: str, output: str | None, as_json: bool, **options: Any) -> Non
       viswords compare slides.csv --group-by patient --methods chang,mi --sizes 100,400
     """
     from viswords.experiments import comparison
-    from viswords.experiments.output import write_comparison
+    from viswords.experiments.output import check_results_folder, write_comparison
     from viswords.report.result_tables import results_table
 
     dataset = shared.dataset_from(data, options)
     if output:
-        make_folder(output)
+        check_results_folder(output, dataset, ["folds.csv"])
     plan = {name: options[name] for name in ("methods", "sizes", "folds", "scoring")}
     result = comparison.compare(
         dataset, **plan, **shared.chosen_settings(options), **shared.chosen_runtime(options)

@@ -5,6 +5,7 @@ import click
 from viswords.cli import options as shared
 from viswords.cli.failures import Failures
 from viswords.data.folders import find_images
+from viswords.runtime.file_kinds import VECTORS
 from viswords.runtime.files import check_writable
 
 
@@ -28,7 +29,7 @@ def encode(
       viswords encode model.vw photos/ -o counts.npz --counts
     """
     files = list(find_images(paths))
-    check_writable(output, inputs=[model_path, *files])
+    check_writable(output, VECTORS, inputs=[model_path, *files])
 
     from viswords.model.encoding import encode_images, save_vectors
     from viswords.model.file import load_model

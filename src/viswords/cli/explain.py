@@ -4,6 +4,7 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.printing import printable
+from viswords.runtime.file_kinds import FIGURE
 from viswords.runtime.files import check_writable
 
 
@@ -25,7 +26,9 @@ def explain(
       viswords explain model.vw photo.jpg -o why.png
       viswords explain model.vw photo.jpg -o why-not.png --label forest
     """
-    check_writable(output, inputs=[model_path, image])
+    dataset = shared.dataset_from(data, options | {"group_by": "none"}) if data else None
+    training_images = [] if dataset is None else dataset.images
+    check_writable(output, FIGURE, inputs=[model_path, image, data, *training_images])
 
     from viswords.model.explanation import explain_image
     from viswords.model.file import load_model
@@ -35,8 +38,7 @@ def explain(
 
     model, known = load_model(model_path, True, options["weights"]), None
     with shared.runtime_from({"no_cache": True}) as runtime:
-        if data:
-            dataset = shared.dataset_from(data, options | {"group_by": "none"})
+        if dataset is not None:
             known = images_by_fingerprint(dataset, model.describer, runtime)
         found = explain_image(model, image, label, known)
     save_figure(explanation_sheet(found), output)

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -7,6 +6,7 @@ from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
 from viswords.report.result_tables import settings_table
 from viswords.runtime.archive import MODEL
+from viswords.runtime.files import expanded
 
 
 @click.command()
@@ -26,7 +26,7 @@ def info(model_path: str, as_json: bool) -> None:
         summary = manifest["summary"] | {
             "n_classes": len(manifest["summary"]["classes"]),
             "format_version": manifest["format_version"],
-            "file_bytes": Path(model_path).stat().st_size,
+            "file_bytes": expanded(model_path).stat().st_size,
         }
     (print_json if as_json else _print_summary)(summary)
 

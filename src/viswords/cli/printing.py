@@ -10,6 +10,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from viswords.data.csv_cells import write_csv
+from viswords.runtime.files import valid_text
 
 
 def print_json(value: Any) -> None:
@@ -46,5 +47,6 @@ def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
 
 
 def printable(value: Any) -> str:
-    """Control characters in a label are shown, not sent to the terminal."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
+    """Control characters and stray bytes in a label are shown, not sent to the terminal."""
+    text = valid_text(str(value))
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)

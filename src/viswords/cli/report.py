@@ -3,7 +3,9 @@ from typing import Any
 import click
 
 from viswords.cli import options as shared
+from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import check_writable
+from viswords.shell_command import path_argument
 
 
 @click.command()
@@ -23,7 +25,7 @@ def report(model_path: str, data: str, output: str, **options: Any) -> None:
     Example:
       viswords report model.vw photos/test -o report.html
     """
-    check_writable(output, inputs=[model_path, data])
+    check_writable(output, PAGE, inputs=[model_path, data])
 
     from viswords.model.file import load_model
     from viswords.report.model_page import write_report
@@ -31,5 +33,5 @@ def report(model_path: str, data: str, output: str, **options: Any) -> None:
     model = load_model(model_path, True, options["weights"])
     dataset = shared.test_dataset_from(data, options, model)
     with shared.runtime_from(options) as runtime:
-        write_report(model, dataset, output, runtime, model_path)
+        write_report(model, dataset, output, runtime, path_argument(model_path))
     print(f"Wrote {output}.")

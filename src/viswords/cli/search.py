@@ -9,6 +9,7 @@ from viswords.cli.failures import Failures
 from viswords.cli.printing import print_rows
 from viswords.data.folders import find_images
 from viswords.errors import warn
+from viswords.runtime.file_kinds import FIGURE
 from viswords.runtime.files import check_writable
 from viswords.settings import HITS
 
@@ -46,12 +47,12 @@ def search(
       viswords search photos.vwi queries/ --top 5 -o sheet.png
     """
     queries = list(find_images(paths))
-    if output:
-        check_writable(output, inputs=[index_path, *queries])
 
     from viswords.search.index import ImageIndex
 
     index, failures, results = ImageIndex.load(index_path), Failures(), []
+    if output:
+        check_writable(output, FIGURE, inputs=[index_path, *queries, *index.paths])
 
     def rows(answers: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
         for query, answer in failures.without(queries, answers):

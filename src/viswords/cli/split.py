@@ -3,8 +3,12 @@ from typing import Any
 import click
 
 from viswords.cli import options as shared
-from viswords.runtime.files import check_writable, make_folder
+from viswords.errors import InputError
+from viswords.runtime.file_kinds import SPLIT_TABLE
+from viswords.runtime.files import check_folder, has_content, make_folder, write_together
 from viswords.settings import TEST_SHARE
+
+_NAMES = "train.csv", "test.csv"
 
 
 def _share(text: str) -> float:
@@ -21,10 +25,11 @@ def _share(text: str) -> float:
     show_default=True,
     help="The share of each class to test on.",
 )
+@click.option("--replace", is_flag=True, help="Replace a different split that is in the folder.")
 @shared.data_options
 @shared.seed_option
 @shared.jobs_option
-def split(data: str, output: str, test_size: float, **options: Any) -> None:
+def split(data: str, output: str, test_size: float, replace: bool, **options: Any) -> None:
     """Write train.csv and test.csv, stratified and grouped.
 
     A group, and any copies of one file, stay on one side.
@@ -34,15 +39,40 @@ def split(data: str, output: str, test_size: float, **options: Any) -> None:
       viswords split photos/ -o splits
       viswords split slides.csv -o splits --group-by patient --test-size 30%
     """
+    from viswords.runtime.file_lock import locked
     from viswords.validation import split_tables
 
     dataset, seed = shared.dataset_from(data, options), shared.settings_from(options).random_state
+    check_folder(output, dict.fromkeys(_NAMES, SPLIT_TABLE), inputs=[data, *dataset.images])
     parts = split_tables.split(
         dataset, test_size=test_size, random_state=seed, n_jobs=options["n_jobs"]
     )
-    files = [make_folder(output) / name for name in ("train.csv", "test.csv")]
-    for file in files:
-        check_writable(file, inputs=[data])
+    files = [make_folder(output) / name for name in _NAMES]
+    tables = {
+        file: _encoded(split_tables.table_text(part, file))
+        for part, file in zip(parts, files, strict=True)
+    }
+    with locked(files[0]):
+        existing = [file for file in files if has_content(file)]
+        changed = [file for file in existing if file.read_bytes() != tables[file]]
+        if changed and not replace:
+            raise InputError(
+                f"{changed[0]}: this holds a different split, and a model that was trained on it "
+                "may have seen the new test images. Choose another folder, or pass --replace."
+            )
+        is_there = existing == files and not changed
+        if not is_there:
+            write_together(tables, SPLIT_TABLE)
     for part, file in zip(parts, files, strict=True):
-        split_tables.write_table(part, file)
-        print(f"Wrote {file}: {len(part):,} images.")
+        print(f"{'Kept the identical' if is_there else 'Wrote'} {file}: {len(part):,} images.")
+
+
+def _encoded(table: str) -> bytes:
+    try:
+        return table.encode()
+    except UnicodeEncodeError as error:
+        row = table.split("\n")[table.count("\n", 0, error.start)]
+        raise InputError(
+            f"A table cannot hold the row {row!r}, as a name in it is not UTF-8. "
+            "Rename that file or folder."
+        ) from None

@@ -1,10 +1,10 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from viswords.cli import options as shared
-from viswords.runtime.files import check_writable
+from viswords.runtime.archive import MODEL
+from viswords.runtime.files import check_writable, expanded
 
 
 @click.command()
@@ -28,8 +28,8 @@ def train(data: str, output: str, **options: Any) -> None:
       viswords train VOC2007 --split trainval -o voc.vw --preset phow
     """
     settings = shared.settings_from(options)
-    check_writable(output, inputs=[data])
     dataset = shared.dataset_from(data, options)
+    check_writable(output, MODEL.file_kind, inputs=[data, *dataset.images])
 
     from viswords.model.file import save_model
     from viswords.training.train import train_model
@@ -38,7 +38,7 @@ def train(data: str, output: str, **options: Any) -> None:
         model = train_model(dataset, settings, runtime)
     save_model(model, output)
     topics = "" if (n := model.settings["n_topics"]) is None else f" in {n:,} topics"
-    size = Path(output).stat().st_size
+    size = expanded(output).stat().st_size
     print(
         f"Wrote {output}: {len(model.classes):,} classes from {model.training['n_images']:,} "
         f"images, {model.encoder.n_words:,} words{topics}, {size / 1e6:,.1f} MB."

@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from viswords import __version__
+from viswords.runtime.file_kinds import FileKind
+from viswords.runtime.files import explained
 from viswords.runtime.stage import digest_of
+
+# Even the first line may have been cut short, anywhere in its key.
+JOURNAL = FileKind.starting("a viswords journal", r'\n\{"[0-9a-f]*(\n|\Z|(?<=[0-9a-f]{16})")')
 
 
 class Journal:
@@ -30,5 +35,5 @@ class Journal:
 
     def __setitem__(self, key: str, result: Any) -> None:
         self._results[key] = result
-        with self._path.open("a") as stream:
+        with explained(self._path), self._path.open("a") as stream:
             stream.write("\n" + json.dumps({key: result}))

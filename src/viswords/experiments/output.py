@@ -4,15 +4,44 @@ import dataclasses
 import io
 import itertools
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from viswords.data.csv_cells import write_csv
+from viswords.data.labelled import Dataset
 from viswords.experiments.comparison import Comparison
+from viswords.experiments.journal import JOURNAL
 from viswords.experiments.protocol import Findings
 from viswords.experiments.summary import Row
 from viswords.report.result_tables import other_table, results_table
-from viswords.runtime.files import StrPath, make_folder, write_text
+from viswords.runtime.file_kinds import FIGURE, PAGE, FileKind
+from viswords.runtime.files import StrPath, check_folder, make_folder, write_text
+
+
+def _table_with(columns: str) -> FileKind:
+    return FileKind.starting("a table of viswords results", rf"[^\n]*\b{columns}\b")
+
+
+_KINDS = {
+    "results.csv": _table_with("method,size,mean,std"),
+    "results.json": FileKind.starting(
+        "a summary of viswords results", r'\{\s*"(n_folds|title)": .*"results": \[.*"control": '
+    ),
+    "results.png": FIGURE,
+    "report.html": PAGE,
+    "folds.csv": _table_with("method,size,fold,score"),
+    "paper.csv": _table_with("all_words,paper_all_words"),
+    "timing.csv": _table_with("kmeans_seconds,paper_kmeans_seconds"),
+    "categories.csv": _table_with("category,method,size,f1"),
+    "progress.jsonl": JOURNAL,
+}
+
+
+def check_results_folder(output: StrPath, dataset: Dataset, further_files: Iterable[str]) -> None:
+    """Fail before the long work if a file of results would take the place of another file."""
+    names = "results.csv", "results.json", "results.png", "report.html", *further_files
+    check_folder(output, {name: _KINDS[name] for name in names}, [dataset.name, *dataset.images])
 
 
 def write_comparison(comparison: Comparison, output: StrPath) -> None:
@@ -45,7 +74,9 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
     from viswords.report import figures, page
 
     _write_rows(folder / "results.csv", findings.results)
-    write_text(folder / "results.json", json.dumps(summary, indent=2) + "\n")
+    write_text(
+        folder / "results.json", _KINDS["results.json"], json.dumps(summary, indent=2) + "\n"
+    )
     panels = panels_of(findings)
     figures.save_figure(figures.comparison_sheet(panels, findings.scoring), folder / "results.png")
     sections = [
@@ -66,4 +97,4 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
 def _write_rows(path: Path, rows: list[Row]) -> None:
     columns = [name for name in rows[0] if name != "scores"]
     write_csv(text := io.StringIO(), [columns, *([row[name] for name in columns] for row in rows)])
-    write_text(path, text.getvalue())
+    write_text(path, _KINDS[path.name], text.getvalue())

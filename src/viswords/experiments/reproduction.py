@@ -7,7 +7,7 @@ from viswords.data.sources import as_dataset
 from viswords.encoding.describer import Describer
 from viswords.errors import InputError
 from viswords.experiments.journal import Journal
-from viswords.experiments.output import write_findings
+from viswords.experiments.output import check_results_folder, write_findings
 from viswords.experiments.phow_protocol import PhowProtocol
 from viswords.experiments.protocol import Findings, Study
 from viswords.experiments.ranking_protocol import RankingProtocol
@@ -23,6 +23,11 @@ _PROTOCOLS: dict[str, Any] = {
     "phow": PhowProtocol,
     "topics": TopicsProtocol,
 }
+_FURTHER_TABLES = {
+    "ranking": ("paper.csv", "timing.csv"),
+    "phow": (),
+    "topics": ("categories.csv",),
+}
 
 
 def reproduce(
@@ -34,10 +39,30 @@ def reproduce(
     random_state: int = 0,
     **options: Any,
 ) -> Findings:
-    """Run "ranking", "phow" or "topics", and write tables and figures to the folder `output`.
+    """Run a paper's experiment with controls added, and write its tables, figure and page.
 
-    A run into the same folder resumes. `options` narrow the paper's grid (`features`, `words`,
-    `weightings`, `sizes`, `folds`, `repeats`), or are `n_jobs`, `cache` and the like.
+    Args:
+        name (str): "ranking" or "phow" (Chang et al. 2017), or "topics" (Gupta and Bowden 2012).
+        data (str | os.PathLike | Dataset): A folder or table, or what `load_dataset` returns.
+        output (str | os.PathLike): The folder to write to. A run into the same folder resumes.
+        quick (bool): Run a small part of the grid, which takes minutes. Default: False.
+        random_state (int): The random seed. Default: 0.
+        **options: `features`, `words`, `weightings`, `sizes`, `folds` and `repeats` narrow the
+            paper's grid. `n_jobs`, `cache` and the like are as for `ImageClassifier`.
+
+    Returns:
+        Findings: The rows in `results`, further `tables` by name, and `notes` on where this run
+        differs from the paper.
+
+    Raises:
+        InputError: If the protocol has no such option, the data do not suit it, or a file of
+            results would replace a file of another kind.
+
+    Examples:
+        >>> import viswords as vw
+        >>> findings = vw.reproduce("phow", "photos/train", "phow", words=[30], sizes=[10])
+        >>> findings.results[0]["method"], findings.results[0]["size"]
+        ('all', 30)
     """
     check_choice("The protocol", name, tuple(_PROTOCOLS))
     running = {key: options.pop(key) for key in RUNTIME_OPTIONS if key in options}
@@ -51,12 +76,14 @@ def reproduce(
     protocol = dataclasses.replace(protocol, **options)
     for features in getattr(protocol, "features", ()):
         Describer.of(Settings.of(features=features))
-    dataset, folder = as_dataset(data), make_folder(output)
+    dataset = as_dataset(data)
     check_trainable(dataset)
+    check_results_folder(output, dataset, ["progress.jsonl", *_FURTHER_TABLES[name]])
+    folder = make_folder(output)
     with open_runtime(**running) as runtime:
         fingerprints = fingerprints_of(dataset, Describer.of(Settings()), runtime)
         journal = Journal(folder / "progress.jsonl", fingerprints)
         study = Study(dataset, group_numbers(dataset, fingerprints), journal, runtime, random_state)
-        findings = protocol.run(study)
+        findings: Findings = protocol.run(study)
     write_findings(findings, folder)
     return findings

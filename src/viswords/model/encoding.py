@@ -3,7 +3,6 @@
 import contextlib
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ from viswords.encoding.store import RowStore
 from viswords.errors import ImageError, InputError
 from viswords.model.fitted import Model
 from viswords.runtime.context import Runtime
-from viswords.runtime.files import StrPath, replacing
+from viswords.runtime.file_kinds import VECTORS
+from viswords.runtime.files import StrPath, replacing, target_of
 
 
 def encode_images(
@@ -55,13 +55,13 @@ def save_vectors(
     """Write an .npz of `paths` and `vectors`, a vector at a time, and give the latter's shape."""
     width, paths = vector_width(model, counts), []
     # The array's header needs the number of readable images, so their rows wait on disk.
-    with contextlib.closing(RowStore(Path(path).resolve().parent, budget=1 << 24)) as store:
+    with contextlib.closing(RowStore(target_of(path).parent, budget=1 << 24)) as store:
         for name, row in rows:
             paths.append(name)
             store.add(row)
         shape = len(paths), width
         header = {"descr": "<i4" if counts else "<f4", "fortran_order": False, "shape": shape}
-        with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        with replacing(path, VECTORS) as stream, zipfile.ZipFile(stream, "w") as archive:
             with archive.open("paths.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.array(paths, str))
             with archive.open("vectors.npy", "w", force_zip64=True) as member:

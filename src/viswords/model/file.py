@@ -44,7 +44,7 @@ STAGES: dict[str, type] = {
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    with replacing(path) as stream:
+    with replacing(path, MODEL.file_kind) as stream:
         _write(model, stream)
 
 

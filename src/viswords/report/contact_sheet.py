@@ -18,7 +18,26 @@ _SIDE = 200
 
 
 def plot_hits(query: Any, hits: Sequence[Hit], ax: Axes | None = None, slots: int = 0) -> Axes:
-    """The query and its hits in a row. A file that has moved shows as an empty frame."""
+    """Draw the query and its first ten hits in a row. A file that has moved is an empty frame.
+
+    Args:
+        query (str | os.PathLike | numpy.ndarray | PIL.Image.Image): The image searched for.
+        hits (Sequence[Hit]): What `ImageIndex.search` returns.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+        slots (int): Leave room for this many hits, so that several rows line up. Default: 0.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        AttributeError: If `hits` holds something else, such as bare paths.
+
+    Examples:
+        >>> import viswords as vw
+        >>> hits = vw.ImageIndex.build("photos/test").search("photo.png", top=3)
+        >>> ax = vw.plot_hits("photo.png", hits)
+        >>> ax.figure.savefig("hits.png")
+    """
     ax = axes_or_new(ax)
     ax.set_axis_off()
     tiles = [(query, f"query\n{_short(query)}")]

@@ -22,7 +22,24 @@ _MOST_NEIGHBOURS = 12
 
 
 def plot_explanation(explanation: Explanation, ax: Axes | None = None) -> Axes:
-    """The evidence for the class in red and against it in blue, over the image."""
+    """Draw the evidence for the class in red and against it in blue, over the image.
+
+    Args:
+        explanation (Explanation): What `ImageClassifier.explain` returns.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        AttributeError: If `explanation` is something else, such as the image itself.
+
+    Examples:
+        >>> import viswords as vw
+        >>> model = vw.ImageClassifier(n_words=50).fit("photos/train")
+        >>> ax = vw.plot_explanation(model.explain("photo.png"))
+        >>> ax.figure.savefig("evidence.png")
+    """
     ax, heat = axes_or_new(ax), explanation.heat_map()
     ax.imshow(explanation.picture.mean(axis=2), "gray", vmin=-60, vmax=280)
     reach = max(float(np.percentile(np.abs(heat), 99.5)), float(np.abs(heat).max()) / 4, 1e-30)

@@ -10,13 +10,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from viswords.errors import InputError
-from viswords.runtime.files import StrPath, replacing
+from viswords.runtime.file_kinds import FIGURE, FIGURE_MARK
+from viswords.runtime.files import StrPath, replacing, valid_text
 
 if TYPE_CHECKING:
     from viswords.validation.evaluation import Evaluation
 
 _CONTROL_STYLES = {"kmeans": ("black", "s"), "random": ("grey", "x")}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+# Each format keeps in a field of its own the mark by which a later run may replace the figure.
+_MARKED_FORMATS: dict[str, dict[str, Any]] = {
+    ".png": {"format": "png", "metadata": {"Software": FIGURE_MARK}},
+    ".svg": {"format": "svg", "metadata": {"Creator": FIGURE_MARK}},
+    ".pdf": {"format": "pdf", "metadata": {"Producer": FIGURE_MARK}},
+    ".jpg": {"format": "jpeg", "pil_kwargs": {"comment": FIGURE_MARK}},
+    ".jpeg": {"format": "jpeg", "pil_kwargs": {"comment": FIGURE_MARK}},
+}
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -28,14 +37,32 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def as_text(label: Any) -> str:
-    """matplotlib would read what lies between dollar signs as mathematics."""
-    return str(label).replace("$", r"\$")
+    """matplotlib draws only valid text, and reads text between dollar signs as mathematics."""
+    return valid_text(str(label)).replace("$", r"\$")
 
 
 def plot_comparison(
     rows: Iterable[Mapping[str, Any]], ax: Axes | None = None, scoring: str = ""
 ) -> Axes:
-    """Score against size for each method of a comparison. Bars are one standard deviation."""
+    """Draw score against size for each method of a comparison. Bars are one standard deviation.
+
+    Args:
+        rows (Iterable[Mapping]): What `compare` returns, or some of its rows.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+        scoring (str): The score's name on the vertical axis. Default: "", for the comparison's.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        KeyError: If a row lacks "method", "size", "mean" or "std".
+
+    Examples:
+        >>> import viswords as vw
+        >>> rows = vw.compare("photos/train", methods=["mi"], sizes=[10], folds=2, n_words=30)
+        >>> vw.plot_comparison(rows).get_ylabel()
+        'mean class accuracy (%)'
+    """
     ax = axes_or_new(ax)
     scoring = scoring or getattr(rows, "scoring", "score")
     by_method: dict[str, list[Mapping[str, Any]]] = {}
@@ -58,7 +85,9 @@ def plot_comparison(
             label=as_text(method) + " (control)" * (method not in methods),
         )  # fmt: skip
     sizes = sorted({point["size"] for points in by_method.values() for point in points})
-    ax.set(xscale="log", xlabel="words or topics", ylabel=f"{scoring.replace('_', ' ')} (%)")
+    ax.set(
+        xscale="log", xlabel="words or topics", ylabel=f"{as_text(scoring).replace('_', ' ')} (%)"
+    )
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=60 * (len(sizes) > 5))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     ax.spines[["top", "right"]].set_visible(False)
@@ -72,12 +101,29 @@ def comparison_sheet(panels: Mapping[str, list[dict[str, Any]]], scoring: str) -
     figure = Figure((7.5 * n_columns, 4 * n_rows), layout="constrained")
     for at, (title, rows) in enumerate(panels.items(), start=1):
         ax = plot_comparison(rows, figure.add_subplot(n_rows, n_columns, at), scoring)
-        ax.set_title(title, fontsize="medium")
+        ax.set_title(as_text(title), fontsize="medium")
     return figure
 
 
 def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    """Each true class's images, as shares by predicted class."""
+    """Draw each true class's images, as shares by predicted class.
+
+    Args:
+        evaluation (Evaluation): What `ImageClassifier.evaluate` returns.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        AttributeError: If `evaluation` is something else, such as its summary.
+
+    Examples:
+        >>> import viswords as vw
+        >>> model = vw.ImageClassifier(n_words=50).fit("photos/train")
+        >>> vw.plot_confusion(model.evaluate("photos/test")).get_xlabel()
+        'predicted'
+    """
     ax, counts = axes_or_new(ax), evaluation.confusion()
     shares = counts / evaluation.truth.member.sum(axis=0).clip(1)[:, None]
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -94,9 +140,25 @@ def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
 
 
 def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
-    """The co-clustered counts of a classifier with topics, or of a fitted `WordTopics`.
+    """Draw the co-clustered counts, with one column for each topic.
 
     Colour is a block's count against what its row's and column's totals would give by chance.
+
+    Args:
+        model (ImageClassifier | WordTopics): A fitted classifier with topics, or fitted topics.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        InputError: If the classifier was trained without `n_topics`.
+
+    Examples:
+        >>> import viswords as vw
+        >>> model = vw.ImageClassifier(n_words=50, n_topics=5).fit("photos/train")
+        >>> vw.plot_topic_blocks(model).get_xlabel()
+        'topics'
     """
     from scipy.cluster import hierarchy
 
@@ -131,7 +193,26 @@ def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_strips(strips: Mapping[Any, Any], ax: Axes | None = None) -> Axes:
-    """Rows of patches, each under its name, such as `ImageClassifier.telling_words` gives."""
+    """Draw rows of patches, each beside its name.
+
+    Args:
+        strips (Mapping[Any, PIL.Image.Image]): A picture for each name, such as
+            `ImageClassifier.telling_words` gives.
+        ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
+
+    Returns:
+        matplotlib.axes.Axes: The axes that were drawn on.
+
+    Raises:
+        AttributeError: If a strip is not a Pillow image.
+
+    Examples:
+        >>> import viswords as vw
+        >>> from PIL import Image
+        >>> ax = vw.plot_strips({"sky": Image.new("RGB", (160, 20), "skyblue")})
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['sky']
+    """
     ax = axes_or_new(ax)
     lengths = [strip.width / strip.height for strip in strips.values()]
     for row, (strip, length) in enumerate(zip(strips.values(), lengths, strict=True)):
@@ -145,11 +226,6 @@ def plot_strips(strips: Mapping[Any, Any], ax: Axes | None = None) -> Axes:
 
 def save_figure(figure: Figure, path: StrPath) -> None:
     """In the format that the name's ending says, which is PNG unless it is SVG, PDF or JPEG."""
-    kind = Path(path).suffix.lower()[1:]
-    with replacing(path) as stream:
-        figure.savefig(
-            stream,
-            format=kind if kind in ("svg", "pdf", "jpg", "jpeg") else "png",
-            dpi=130,
-            bbox_inches="tight",
-        )
+    options = _MARKED_FORMATS.get(Path(path).suffix.lower(), _MARKED_FORMATS[".png"])
+    with replacing(path, FIGURE) as stream:
+        figure.savefig(stream, dpi=130, bbox_inches="tight", **options)

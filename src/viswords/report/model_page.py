@@ -18,6 +18,7 @@ from viswords.report import page
 from viswords.report.patches import Gallery
 from viswords.report.result_tables import class_table, coverage_table, settings_table
 from viswords.runtime.context import Runtime
+from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import StrPath, check_writable
 from viswords.settings import Settings
 from viswords.shell_command import train_command
@@ -32,7 +33,7 @@ _MEASURES = {"m1": "M1", "m2": "M2", "m3_of_m1": "M3 of M1", "m3_of_m2": "M3 of 
 def write_report(
     model: Model, dataset: Dataset, path: StrPath, runtime: Runtime, model_name: str = "model.vw"
 ) -> Evaluation:
-    check_writable(path)
+    check_writable(path, PAGE, dataset.images)
     if model.describer.extractor is None:
         raise InputError("This model takes descriptor arrays, so a report has no pictures to show.")
     evaluation = evaluate_model(model, dataset, runtime)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from viswords import __version__
 from viswords.report.result_tables import percent
+from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import StrPath, write_text
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ def write_page(path: StrPath, template: str, **values: Any) -> None:
     )
     environment.filters["percent"] = percent
     environment.filters["count"] = "{:,}".format
-    write_text(path, environment.get_template(template).render(version=__version__, **values))
+    text = environment.get_template(template).render(version=__version__, **values)
+    write_text(path, PAGE, text)
 
 
 def data_url(content: bytes, kind: str) -> str:

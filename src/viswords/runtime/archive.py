@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from viswords.errors import InputError, ViswordsError
-from viswords.runtime.files import StrPath
+from viswords.runtime.file_kinds import FileKind
+from viswords.runtime.files import StrPath, expanded
 
 MOST_BYTES = 16 * 10**9
 _MOST_MANIFEST_BYTES = 10**8
@@ -30,6 +31,12 @@ class Format:
 
     kind: str
     version: int
+
+    @property
+    def file_kind(self) -> FileKind:
+        """Known by the start of the manifest, so that a file that was cut short counts too."""
+        start = rf'PK\x03\x04.{{26}}{_MANIFEST}\{{\s*"format": "viswords {self.kind}"'
+        return FileKind.starting(f"a viswords {self.kind}", start)
 
     def write(self, stream: BinaryIO, manifest: dict[str, Any], arrays: dict[str, Any]) -> None:
         import numpy as np
@@ -47,7 +54,7 @@ class Format:
     def open(self, path: StrPath) -> Iterator[tuple[dict[str, Any], zipfile.ZipFile]]:
         """Give the manifest and the archive. Damage that is met in the block is explained too."""
         try:
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(expanded(path)) as archive:
                 _check_size(path, archive)
                 manifest = json.loads(archive.read(_MANIFEST))
                 self._check_kind(path, manifest)

@@ -1,64 +1,170 @@
-"""Writing files so that a reader sees the old content or the new, and never a part."""
+"""Writing files so that none is lost, and a reader sees the old content or the new in full."""
 
 import contextlib
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from viswords.errors import InputError
+from viswords.runtime.file_kinds import FileKind
 
 StrPath = str | os.PathLike[str]
 
 
-def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
-    """Fail now, rather than after the long work. None of `inputs` may be overwritten."""
-    target = Path(path).resolve()
-    if target.exists() and any(Path(given).resolve() == target for given in inputs):
-        raise InputError(f"{path}: this is also an input. Choose another name for the output.")
-    if target.is_dir():
-        raise InputError(f"{path}: this is a folder. Give the name of a file to write.")
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path}: this is not an ordinary file. Give the name of a file to write.")
-    with _explained(path):
+def expanded(path: StrPath) -> Path:
+    """The path with a leading `~` read as the home folder."""
+    # Path.expanduser would raise on a name such as "~draft.vw".
+    place = Path(os.path.expanduser(path))  # noqa: PTH111
+    # Path drops the dot of "./~", which a second call would then take for the home folder.
+    return place.absolute() if str(place).startswith("~") else place
+
+
+def target_of(path: StrPath) -> Path:
+    """The file that writing to `path` changes, at the end of any links."""
+    # Path.resolve would raise on a loop of links.
+    return Path(os.path.realpath(expanded(path)))
+
+
+def has_content(path: StrPath) -> bool:
+    target = target_of(path)
+    return target.is_file() and target.stat().st_size > 0
+
+
+def check_writable(path: StrPath, kind: FileKind, inputs: Iterable[object] = ()) -> None:
+    """Fail now, rather than after the long work, unless a file of `kind` may be written here.
+
+    It may replace an empty file or one of its own kind, but none of the paths among `inputs`.
+    """
+    target = target_of(path)
+    with explained(path):
+        if target.exists():
+            _check_replaceable(path, kind, inputs)
         tempfile.TemporaryFile(dir=target.parent).close()
 
 
+def _check_replaceable(path: StrPath, kind: FileKind, inputs: Iterable[object]) -> None:
+    target = target_of(path)
+    if _is_among(target, inputs):
+        raise InputError(f"{path}: this is also an input. Choose another name for the output.")
+    if target.is_dir():
+        raise InputError(f"{path}: this is a folder. Give the name of a file to write.")
+    if not target.is_file():
+        raise InputError(f"{path}: this is not an ordinary file. Give the name of a file to write.")
+    if has_content(target) and not kind.recognises(target):
+        raise InputError(
+            f"{path}: this file exists and is not {kind.name}, so it is not replaced. "
+            "Choose another name for the output, or move the file away."
+        )
+
+
+def _is_among(target: Path, inputs: Iterable[object]) -> bool:
+    status = target.stat()
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            with contextlib.suppress(OSError):  # whoever reads a missing input reports it
+                if os.path.samestat(status, os.stat(os.path.expanduser(given))):  # noqa: PTH111, PTH116
+                    return True
+    return False
+
+
+def check_folder(
+    path: StrPath, kinds: Mapping[str, FileKind], inputs: Iterable[object] = ()
+) -> Path:
+    """Do `check_writable` for each named file of a folder, which need not exist yet."""
+    folder, inputs = expanded(path), list(inputs)
+    with explained(path):
+        nearest = next(place for place in (folder, *folder.parents) if place.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    if nearest == folder:
+        for name, kind in kinds.items():
+            check_writable(folder / name, kind, inputs)
+    return folder
+
+
 def make_folder(path: StrPath) -> Path:
-    with _explained(path):
-        Path(path).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    return Path(path)
+    folder = expanded(path)
+    with explained(path):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    return folder
 
 
 @contextlib.contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
+def replacing(path: StrPath, kind: FileKind) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only once everything is on the disk."""
-    check_writable(path)
-    target = Path(path).resolve()
+    check_writable(path, kind)
+    target = target_of(path)
+    with explained(path), _partial_for(target) as partial:
+        with _writing(partial, target) as stream:
+            yield stream
+        partial.replace(target)
+
+
+def write_text(path: StrPath, kind: FileKind, text: str) -> None:
+    with replacing(path, kind) as stream:
+        stream.write(valid_text(text).encode())
+
+
+def valid_text(text: str) -> str:
+    """Show the bytes of a name that is not UTF-8 as escapes, as messages do."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def write_together(contents: Mapping[Path, bytes], kind: FileKind) -> None:
+    """Replace all of the files, or none."""
+    with contextlib.ExitStack() as stack:
+        partials: dict[Path, Path] = {}
+        for path, content in contents.items():
+            check_writable(path, kind, inputs=partials)
+            partials[path] = stack.enter_context(_partial_for(target_of(path)))
+            with explained(path), _writing(partials[path], target_of(path)) as stream:
+                stream.write(content)
+        _swap_in(partials)
+
+
+def _swap_in(partials: Mapping[Path, Path]) -> None:
+    # Every old file goes before a new one comes, so that not even a kill can mix the two.
+    old_files = {path: partial.with_suffix(".old") for path, partial in partials.items()}
+    with contextlib.ExitStack() as undo:
+        for path, old in old_files.items():
+            if target_of(path).exists():
+                with explained(path):
+                    target_of(path).replace(old)
+                undo.callback(old.replace, target_of(path))
+        for path, partial in partials.items():
+            undo.callback(target_of(path).unlink, missing_ok=True)
+            with explained(path):
+                partial.replace(target_of(path))
+        undo.pop_all()
+    for old in old_files.values():
+        old.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _partial_for(target: Path) -> Iterator[Path]:
     partial = target.with_name(f".viswords-{secrets.token_hex(6)}.partial")
     try:
-        with _explained(path):
-            with partial.open("xb") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            partial.replace(target)
+        yield partial
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: StrPath, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode("utf-8", "surrogateescape"))
+@contextlib.contextmanager
+def _writing(partial: Path, target: Path) -> Iterator[BinaryIO]:
+    with partial.open("xb") as stream:
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+    if target.exists():
+        partial.chmod(target.stat().st_mode)
 
 
 @contextlib.contextmanager
-def _explained(path: StrPath) -> Iterator[None]:
+def explained(path: StrPath) -> Iterator[None]:
+    """Turn the system's refusal to write into a message."""
     try:
         yield
     except OSError as error:

@@ -64,7 +64,7 @@ _STAGES = STAGES | {"index": Contents, "quantiser": Quantiser}
 def save_contents(contents: Contents, path: StrPath) -> None:
     arrays: dict[str, object] = {}
     manifest = {"index": flatten(contents, _STAGES, arrays)}
-    with replacing(path) as stream:
+    with replacing(path, INDEX.file_kind) as stream:
         INDEX.write(stream, manifest, arrays)
 
 
