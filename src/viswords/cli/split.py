@@ -49,7 +49,7 @@ def split(data: str, output: str, test_size: float, replace: bool, **options: An
     )
     files = [make_folder(output) / name for name in _NAMES]
     tables = {
-        file: _encoded(split_tables.table_text(part, file))
+        file: split_tables.table_text(part, file).encode()
         for part, file in zip(parts, files, strict=True)
     }
     with locked(files[0]):
@@ -65,14 +65,3 @@ def split(data: str, output: str, test_size: float, replace: bool, **options: An
             write_together(tables, SPLIT_TABLE)
     for part, file in zip(parts, files, strict=True):
         print(f"{'Kept the identical' if is_there else 'Wrote'} {file}: {len(part):,} images.")
-
-
-def _encoded(table: str) -> bytes:
-    try:
-        return table.encode()
-    except UnicodeEncodeError as error:
-        row = table.split("\n")[table.count("\n", 0, error.start)]
-        raise InputError(
-            f"A table cannot hold the row {row!r}, as a name in it is not UTF-8. "
-            "Rename that file or folder."
-        ) from None
