@@ -1,17 +1,22 @@
 """From an image file's bytes to its upright stored values: grey or RGB, with or without alpha."""
 
-import functools
+import errno
 import hashlib
 import io
 import os
+import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
-from viswords.data.limits import check_pixel_count, refuse_pages
+from viswords.data.jpeg import decode_jpeg
+from viswords.data.limits import MOST_PIXELS, check_pixel_count, refuse_pages
+from viswords.data.memory import needing_memory, raise_if_out_of_memory
+from viswords.data.orientation import SIDEWAYS, orientation_in, orientation_of, upright
+from viswords.data.png import split_png
 from viswords.errors import ImageError, ViswordsError, import_extra, warn
 
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -19,7 +24,18 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 _OTHER_FORMATS = ("BMP", "GIF", "PPM", "WEBP", "AVIF")
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _PNG_DEPTH_AT = 24
+_DECODER_BYTES_A_PIXEL = 12
 _lazy_loading = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held the lock, so nothing would release it."""
+    global _lazy_loading
+    _lazy_loading = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,38 +47,50 @@ class ImageFile:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "ImageFile":
+        # Path.expanduser would raise for a file that is named like "~draft.png".
+        expanded = Path(os.path.expanduser(path))  # noqa: PTH111
         try:
-            return cls(str(path), Path(path).read_bytes())
+            return cls(str(path), expanded.read_bytes())
         except OSError as error:
+            if error.errno == errno.ENOMEM:
+                raise MemoryError(f"{path}: {error.strerror}.") from error
             raise ImageError(f"{path}: {error.strerror}. Check the path.") from None
 
-    @functools.cached_property
+    @property
     def digest(self) -> bytes:
-        return hashlib.sha256(self.content).digest()[:16]
+        # Before Python 3.12, cached_property holds a lock, which a fork could inherit.
+        known: dict[str, bytes] = vars(self)
+        if "_digest" not in known:
+            known["_digest"] = hashlib.sha256(self.content).digest()[:16]
+        return known["_digest"]
 
 
-def decode(file: ImageFile, max_size: int | None) -> tuple[np.ndarray, tuple[int, int]]:
+def decode(
+    file: ImageFile, max_size: int | None, min_side: int = 0
+) -> tuple[np.ndarray, tuple[int, int]]:
     """Give the values and the full upright (width, height).
 
-    A JPEG may come at a reduced size, which is at least twice `max_size`.
+    A JPEG may come at a reduced size, which is at least twice `max_size` and twice `min_side`.
     """
     try:
-        stored, orientation, size = _decode_by_type(file.content, max_size)
+        stored, orientation, size = _decode_by_type(file.content, max_size, min_side)
     except ViswordsError as error:
+        raise_if_out_of_memory(error, file.path)
         raise ImageError(f"{file.path}: {error}") from None
     except UnidentifiedImageError:
         cause = "not a JPEG, PNG, TIFF, BMP, GIF, WebP, PGM, AVIF or HEIC image"
         cause = cause if file.content else "the file is empty"
         raise ImageError(f"{file.path}: {cause}. Convert or remove it.") from None
     except Exception as error:  # decoders meet damage with errors of every class
+        raise_if_out_of_memory(error, file.path)
         raise ImageError(
             f"{file.path}: the image cannot be decoded ({error}). Replace or remove it."
         ) from None
     if not stored.size:
         raise ImageError(f"{file.path}: the image has no pixels. Replace or remove it.")
     width, height = size or stored.shape[1::-1]
-    full_size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
-    return _upright(stored, orientation), full_size
+    full_size = (height, width) if orientation in SIDEWAYS else (width, height)
+    return upright(stored, orientation), full_size
 
 
 def from_pillow(image: Image.Image) -> np.ndarray:
@@ -72,14 +100,15 @@ def from_pillow(image: Image.Image) -> np.ndarray:
             if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
                 warn(f"A Pillow image has several frames, and only frame {image.tell()} is used.")
             image.load()
-            orientation = _orientation(image)
-    except (OSError, ValueError) as error:
+            orientation = orientation_of(image)
+    except (OSError, ValueError, RuntimeError, SyntaxError) as error:
+        raise_if_out_of_memory(error, "A Pillow image")
         raise ImageError(f"the Pillow image cannot be decoded ({error}). Replace it.") from None
-    return _upright(_pillow_values(image), orientation)
+    return upright(_pillow_values(image), orientation)
 
 
 def _decode_by_type(
-    content: bytes, max_size: int | None
+    content: bytes, max_size: int | None, min_side: int
 ) -> tuple[np.ndarray, int, tuple[int, int] | None]:
     if content.startswith(_TIFF_MARKS):
         from viswords.data.tiff import decode_tiff
@@ -87,26 +116,67 @@ def _decode_by_type(
         return *decode_tiff(content), None
     if content[4:8] == b"ftyp" and content[8:12] in _HEIC_BRANDS and b"avif" not in content[:48]:
         return _decode_heic(content), 1, None
-
-    image: Image.Image
-    # These two are opened by class, because Image.open refuses a 200-megapixel photograph.
     if content.startswith(b"\xff\xd8\xff"):
-        image = JpegImagePlugin.JpegImageFile(io.BytesIO(content))
-    elif content.startswith(b"\x89PNG"):
-        image = PngImagePlugin.PngImageFile(io.BytesIO(content))
-    else:
-        image = Image.open(io.BytesIO(content), formats=_OTHER_FORMATS)
-    size = image.size
-    check_pixel_count(*size)
-    refuse_pages(getattr(image, "n_frames", 1))
-    if image.format == "PNG" and content[_PNG_DEPTH_AT] == 16:
+        return decode_jpeg(content, max_size, min_side)
+    if content.startswith(b"\x89PNG"):
+        return *_decode_png(content), None
+    return *_decode_other(content), None
+
+
+def _decode_png(content: bytes) -> tuple[np.ndarray, int]:
+    bare, metadata = split_png(content)
+    # It is opened by class, because Image.open refuses a 200-megapixel photograph.
+    image = PngImagePlugin.PngImageFile(io.BytesIO(bare))
+    _check_limits(image)
+    if bare[_PNG_DEPTH_AT] == 16:
         from imagecodecs import png_decode  # Pillow would cut 16-bit colour to 8 bits
 
-        return png_decode(content), _orientation(image), size
-    if max_size is not None:
-        width, height = (max(1, side * 2 * max_size // max(size)) for side in size)
-        image.draft(None, (width, height))
-    return _pillow_values(image), _orientation(image), size
+        return png_decode(bare), orientation_in(metadata)
+    return _pillow_values(image), orientation_in(metadata)
+
+
+def _decode_other(content: bytes) -> tuple[np.ndarray, int]:
+    # Opening a WebP already takes the memory for its pixels.
+    with needing_memory(_DECODER_BYTES_A_PIXEL * _webp_pixel_count(content)):
+        image = Image.open(io.BytesIO(content), formats=_OTHER_FORMATS)
+    _check_limits(image)
+    if image.format == "PPM":
+        # Pillow names the largest value only where it would rescale the others.
+        match image.tile:
+            case [(codec, _, offset, ("L" | "RGB", int() as largest))] if largest not in (1, 255):
+                return _netpbm_values(content[offset:], image, codec == "ppm_plain", largest), 1
+    with needing_memory(_DECODER_BYTES_A_PIXEL * image.width * image.height):
+        image.load()
+    return _pillow_values(image), orientation_of(image)
+
+
+def _check_limits(image: Image.Image) -> None:
+    check_pixel_count(*image.size)
+    refuse_pages(getattr(image, "n_frames", 1))
+
+
+def _webp_pixel_count(content: bytes) -> int:
+    """The count in a WebP's header, or 0 for another file or one that is past the limit."""
+
+    def bits(at: int, skipped: int, count: int) -> int:
+        return int.from_bytes(content[at : at + 4], "little") >> skipped & (1 << count) - 1
+
+    n_pixels = {
+        b"WEBPVP8 ": bits(26, 0, 14) * bits(28, 0, 14),
+        b"WEBPVP8L": (bits(21, 0, 14) + 1) * (bits(21, 14, 14) + 1),
+        b"WEBPVP8X": (bits(24, 0, 24) + 1) * (bits(27, 0, 24) + 1),
+    }.get(content[8:16], 0)
+    return n_pixels if n_pixels <= MOST_PIXELS else 0
+
+
+def _netpbm_values(data: bytes, image: Image.Image, is_text: bool, largest: int) -> np.ndarray:
+    """A PGM's or PPM's values as they are stored."""
+    count = image.width * image.height * len(image.getbands())
+    if is_text:
+        values = np.array(re.sub(rb"#[^\r\n]*", b"", data).split()[:count]).astype(np.uint16)
+    else:
+        values = np.frombuffer(data, ">u2" if largest > 255 else "u1", count)
+    return values.reshape(image.height, image.width, len(image.getbands()))
 
 
 def _decode_heic(content: bytes) -> np.ndarray:
@@ -115,7 +185,8 @@ def _decode_heic(content: bytes) -> np.ndarray:
     )
     check_pixel_count(*heif.size)
     refuse_pages(len(heif))
-    return np.array(heif)
+    with needing_memory(_DECODER_BYTES_A_PIXEL * heif.size[0] * heif.size[1]):
+        return np.array(heif)
 
 
 def _pillow_values(image: Image.Image) -> np.ndarray:
@@ -124,17 +195,3 @@ def _pillow_values(image: Image.Image) -> np.ndarray:
     ):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     return np.asarray(image)
-
-
-def _orientation(image: Image.Image) -> int:
-    return image.getexif().get(ExifTags.Base.Orientation, 1)
-
-
-def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
-        stored = stored.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        stored = stored[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        stored = stored[::-1]
-    return stored

@@ -2,13 +2,15 @@
 
 import os
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from viswords.data.decoding import ImageFile, decode, from_pillow
-from viswords.errors import ImageError
+from viswords.data.last_band import is_opacity, mix_in_last_band
+from viswords.errors import ImageError, InputError, warn
 
 ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image"
 
@@ -16,6 +18,10 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MOST_PIXELS_FOR_LEVELS = 1 << 20
 _BRIGHTEST = 16.0
 _MOST_SPIKES = 100_000
+_LARGEST = float(np.finfo(np.float32).max)
+# Resizing and sharpening take an image a little past 0 to 1.
+_ABOUT_ONE = 1.5
+_WIDE_RANGE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +40,27 @@ class PixelRule:
         max_size: larger images are shrunk until their longest side is this long.
         intensity_range: the stored values of black and white. Without it, they are each image's
             own `tail_percent` and 100 - `tail_percent` percentiles, whatever its bit depth.
+        tail_percent: the share of pixels, in percent, that may lie beyond black and beyond white.
+        min_side: shrinking stops where the shorter side would fall below this, so that a thin
+            image still holds whole patches.
     """
 
     max_size: int | None = None
     intensity_range: tuple[float, float] | None = None
     tail_percent: float = 0.1
+    min_side: int = 0
+
+    def __post_init__(self) -> None:
+        # The values may come from a damaged model file.
+        soundness = {
+            "max_size": self.max_size is None or _is_whole(self.max_size, least=1),
+            "intensity_range": self.intensity_range is None or _is_range(self.intensity_range),
+            "tail_percent": _is_number(self.tail_percent) and 0 <= self.tail_percent < 50,
+            "min_side": _is_whole(self.min_side, least=0),
+        }
+        for name, is_sound in soundness.items():
+            if not is_sound:
+                raise InputError(f"PixelRule: {name} cannot be {getattr(self, name)!r}.")
 
     def read(self, image: ImageSource, colour: bool = False) -> Picture:
         """With `colour`, the pixels have three bands: grey, red less grey, and blue less grey."""
@@ -46,13 +68,29 @@ class PixelRule:
             image = ImageFile.read(image)
         original_size = None
         if isinstance(image, ImageFile):
-            stored, original_size = decode(image, self.max_size)
+            stored, original_size = decode(image, self.max_size, self.min_side)
         else:
             stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
         bands = _as_bands(stored)
+        if not isinstance(image, ImageFile):
+            self._warn_if_unscaled(bands)
         original_size = original_size or (bands.shape[1], bands.shape[0])
         planes = [self._shrink(plane, original_size) for plane in self._planes(bands, colour)]
         return Picture(np.dstack(planes) if colour else planes[0], original_size)
+
+    def _warn_if_unscaled(self, bands: np.ndarray) -> None:
+        """The words are the same for every image, so that Python shows them once."""
+        if self.intensity_range is None or bands.dtype.kind != "f":
+            return
+        black, white = self.intensity_range
+        if white < _WIDE_RANGE:
+            return
+        colour = bands[..., : 3 if bands.shape[2] >= 3 else 1]
+        if 0 < np.abs(colour).max(where=np.isfinite(colour), initial=0) <= _ABOUT_ONE:
+            warn(
+                f"An array's values seem to run from 0 to 1, but intensity_range is {black:g} to "
+                f"{white:g}, so the image is almost blank. Scale the array to that range."
+            )
 
     def _planes(self, bands: np.ndarray, colour: bool) -> list[np.ndarray]:
         grey = _luminance(bands)
@@ -90,13 +128,34 @@ class PixelRule:
         return black, white
 
     def _shrink(self, grey: np.ndarray, original_size: tuple[int, int]) -> np.ndarray:
-        if self.max_size is None or max(original_size) <= self.max_size:
+        if self.max_size is None:
             return grey
-        width, height = (
-            max(1, round(side * self.max_size / max(original_size))) for side in original_size
-        )
+        target, source = self.max_size, max(original_size)
+        if min(original_size) * target < self.min_side * source:
+            target, source = self.min_side, min(original_size)
+        if target >= source:
+            return grey
+        width, height = (max(1, round(side * target / source)) for side in original_size)
         image = Image.fromarray(grey)
         return np.array(image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3))
+
+
+def _is_whole(value: object, least: int) -> bool:
+    return _is_number(value) and isinstance(value, Integral) and int(value) >= least
+
+
+def _is_number(value: object) -> bool:
+    """Whether it is a number that float32, the type of the pixels, can hold."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return bool(value <= _LARGEST and not value < -_LARGEST)
+
+
+def _is_range(value: object) -> bool:
+    if not isinstance(value, tuple | list) or len(value) != 2 or not all(map(_is_number, value)):
+        return False
+    width = float(value[1]) - float(value[0])
+    return 1 / _LARGEST <= width <= _LARGEST
 
 
 def _nth_largest(values: np.ndarray, n: int) -> float:
@@ -120,6 +179,10 @@ def _as_bands(stored: np.ndarray) -> np.ndarray:
             f"an image must have the shape (height, width) or (height, width, 1 to 4 bands), "
             f"not {stored.shape}. Put the bands last, and choose the ones to use."
         )
+    if bands.dtype.kind == "b":
+        bands = np.where(bands, np.uint8(255), np.uint8(0))  # White is 255 in a 1-bit file too.
+    if bands.shape[2] in (2, 4) and not is_opacity(bands):
+        return mix_in_last_band(bands)
     return bands
 
 

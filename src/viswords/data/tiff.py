@@ -1,86 +1,115 @@
 """TIFF files of any depth and layout."""
 
 import io
-import math
-from typing import Any
 
 import numpy as np
-import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 
-from viswords.data.limits import check_pixel_count, refuse_pages
+from viswords.data.last_band import is_opacity, mix_in_last_band
+from viswords.data.limits import check_pixel_count
+from viswords.data.no_data import without_no_data
+from viswords.data.tiff_pages import BAND_AXES, Part, extent, find_picture
 from viswords.errors import ImageError
 
-_BAND_AXES = "SC"
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
+_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG)
 
 
 def decode_tiff(content: bytes) -> tuple[np.ndarray, int]:
     """Give the values, as grey or RGB with or without alpha, and the orientation flag."""
-    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
-        # Thumbnails, masks and a pyramid's lower levels only repeat the picture.
-        pictures = [
-            series
-            for series in tiff.series
-            if not (series.keyframe.is_reduced or series.keyframe.is_mask)
-        ] or tiff.series
-        refuse_pages(sum(_extent(series, "YX" + _BAND_AXES, invert=True) for series in pictures))
-        series, page = pictures[0], pictures[0].keyframe
+    with TiffFile(io.BytesIO(content)) as tiff:
+        parts = find_picture(tiff)
+        page = parts[0].keyframe
+        assert page is not None
         check_pixel_count(page.imagewidth, page.imagelength)
-        if (n_bands := _extent(series, _BAND_AXES)) > 4:
+        check_pixel_count(page.tilewidth, page.tilelength)
+        n_bands = sum(extent(part, BAND_AXES) for part in parts)
+        if n_bands > 4:
             raise ImageError(
                 f"it has {n_bands} bands, and at most 4 can be read. "
                 "Save the ones that you want as a grey or RGB image."
             )
-        orientation = int(page.tags.valueof("Orientation", 1))
-        if page.photometric == PHOTOMETRIC.YCBCR and page.compression in (6, 7):
-            photometric = PHOTOMETRIC.RGB  # the JPEG decoder converts it
-        elif (photometric := page.photometric) in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB):
+        photometric = page.photometric
+        if page.compression in _JPEG:
+            bands = _read_jpeg_bands(parts, page, len(content))
+            if photometric == PHOTOMETRIC.YCBCR:
+                photometric = PHOTOMETRIC.RGB
+        elif photometric in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB):
             return np.asarray(Image.open(io.BytesIO(content)).convert("RGB")), 1
-        places = [series.axes.index(axis) for axis in "YX"]
-        bands = np.moveaxis(series.asarray(maxworkers=1), places, (0, 1))
-        bands = bands.reshape(page.imagelength, page.imagewidth, n_bands)
+        else:
+            bands = _read_bands(parts, page)
         if bands.dtype.kind not in "buif":
             raise ImageError(f"its values are {bands.dtype}. Save them as real numbers.")
+        orientation = page.tags.valueof("Orientation", 1)
+        if not isinstance(orientation, int):
+            orientation = 1
         return _interpret(bands, page, photometric), orientation
 
 
-def _extent(series: Any, axes: str, invert: bool = False) -> int:
-    sides = zip(series.axes, series.shape, strict=True)
-    return math.prod(side for axis, side in sides if (axis in axes) != invert)
+def _read_bands(parts: list[Part], page: TiffPage) -> np.ndarray:
+    planes = []
+    for part in parts:
+        places = [part.axes.index(axis) for axis in "YX"]
+        values = np.moveaxis(part.asarray(maxworkers=1), places, (0, 1))
+        planes.append(values.reshape(page.imagelength, page.imagewidth, extent(part, BAND_AXES)))
+    return planes[0] if len(planes) == 1 else np.dstack(planes)
 
 
-def _interpret(bands: np.ndarray, page: Any, photometric: int) -> np.ndarray:
+def _read_jpeg_bands(parts: list[Part], page: TiffPage, file_size: int) -> np.ndarray:
+    """Luminance and chroma come back as RGB, and all other bands as they are stored."""
+    # The JPEG decoder would make up the pixels that are missing.
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > file_size:
+        raise ValueError("the file is truncated")
+    # tifffile chooses the decoder's colour space by these tags, and is wrong for two layouts.
+    photometric, extrasamples = page.photometric, page.extrasamples
+    is_planar = page.planarconfig == PLANARCONFIG.SEPARATE
+    if is_planar:
+        page.photometric = PHOTOMETRIC.MINISBLACK
+    elif photometric == PHOTOMETRIC.MINISBLACK and page.samplesperpixel == 3:
+        page.photometric, page.extrasamples = PHOTOMETRIC.RGB, ()
+    bands = _read_bands(parts, page)
+    page.photometric, page.extrasamples = photometric, extrasamples
+    if is_planar and photometric == PHOTOMETRIC.YCBCR and bands.shape[2] == 3:
+        image = Image.frombytes("YCbCr", (page.imagewidth, page.imagelength), bands.tobytes())
+        return np.asarray(image.convert("RGB"))
+    return bands
+
+
+def _interpret(bands: np.ndarray, page: TiffPage, photometric: int) -> np.ndarray:
     full = 1.0 if bands.dtype.kind == "f" else 2.0**page.bitspersample - 1
     if photometric == PHOTOMETRIC.SEPARATED and bands.shape[2] == 4:
         light = 1 - bands.astype(np.float32) / np.float32(full)
-        return light[..., :3] * light[..., 3:] * np.float32(full)
-    if "GDAL_NODATA" in page.tags and (missing := bands == page.nodata).any():
-        bands = np.where(missing.all(axis=2, keepdims=True), np.float32("nan"), bands)
+        return np.asarray(light[..., :3] * light[..., 3:] * np.float32(full))
 
+    no_data = page.tags.valueof("GDAL_NODATA")
     alpha_kind = page.extrasamples[-1] if page.extrasamples else EXTRASAMPLE.UNSPECIFIED
-    has_alpha = alpha_kind != EXTRASAMPLE.UNSPECIFIED
-    colour, alpha = (bands[..., :-1], bands[..., -1:]) if has_alpha else (bands, None)
+    has_alpha = alpha_kind != EXTRASAMPLE.UNSPECIFIED and (
+        photometric not in _PLAIN or is_opacity(without_no_data(bands, no_data))
+    )
+    colour = without_no_data(bands[..., :-1] if has_alpha else bands, no_data)
     if photometric == PHOTOMETRIC.PALETTE:
-        colour = page.colormap.T[np.nan_to_num(colour[..., 0]).astype(np.intp)]
+        colour = _look_up(colour[..., 0], np.asarray(page.colormap))
     elif photometric == PHOTOMETRIC.MINISWHITE:
         colour = np.float32(full) - colour
     elif photometric not in _PLAIN:
         raise ImageError(f"its colour space ({photometric!r}) is not read. Save it as grey or RGB.")
+    if page.bitspersample == 1 and photometric != PHOTOMETRIC.PALETTE:
+        colour = colour * np.uint8(255)  # White is 255 in every other 1-bit format.
     if colour.shape[2] in (2, 4):
-        colour = _mix_in_last_band(colour)
-    if alpha is None:
+        colour = mix_in_last_band(colour)
+    if not has_alpha:
         return colour
+    alpha = bands[..., -1:]
     if alpha_kind == EXTRASAMPLE.ASSOCALPHA:
         colour = colour * np.float32(full) / np.where(alpha > 0, alpha, 1).astype(np.float32)
     return np.concatenate([colour, alpha], axis=2)
 
 
-def _mix_in_last_band(bands: np.ndarray) -> np.ndarray:
-    """A band that is not alpha, such as near infrared, gets an equal share. Padding gets none."""
-    others, last = bands[..., :-1], bands[..., -1:]
-    if last.min() == last.max():
-        return others
-    share = np.float32(1 / bands.shape[2])
-    return others * (1 - share) + last * share
+def _look_up(indices: np.ndarray, palette: np.ndarray) -> np.ndarray:
+    """Colours from 0 to 255, as in other formats. Writers widen them by 256, 257 or not at all."""
+    if palette.max() > 255:
+        palette = palette / (257 if (palette % 256).any() else 256)
+    colours = palette.T.astype(np.float32)[np.nan_to_num(indices).astype(np.intp)]
+    colours[np.isnan(indices)] = np.nan
+    return np.asarray(colours)
