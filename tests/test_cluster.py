@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from distributed import Client
 from pictures import write_classes
 
 import viswords as vw
+from viswords.runtime.cluster import open_cluster
 
 
 @contextlib.contextmanager
@@ -94,3 +97,56 @@ def test_an_unreachable_scheduler(run, model_file, test_folder):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         result = run("predict", model_file, test_folder, "--scheduler", address, status=1)
     assert "no Dask scheduler answers" in result.stderr
+
+
+@pytest.fixture
+def small_cluster(tmp_path):
+    """The address, and the processes of a scheduler and its only worker."""
+    where = "--scheduler-file", tmp_path / "scheduler.json"
+    options = "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
+    with (
+        dask("scheduler", "--port", 0, *where, folder=tmp_path) as scheduler,
+        dask("worker", *where, *options, folder=tmp_path) as worker,
+    ):
+        with Client(scheduler_file=str(where[1]), set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=120)
+            address = client.scheduler.address
+        yield address, {"scheduler": scheduler, "worker": worker}
+
+
+@pytest.mark.parametrize("when", ["during a pass", "between passes"])
+@pytest.mark.parametrize(
+    ("victim", "stop", "message"),
+    [
+        ("worker", signal.SIGKILL, "no workers"),
+        ("scheduler", signal.SIGKILL, "scheduler was lost"),
+        ("scheduler", signal.SIGTERM, "scheduler was lost"),
+    ],
+)
+def test_a_lost_cluster_gives_one_message(
+    victim, stop, message, when, small_cluster, monkeypatch, caplog
+):
+    address, processes = small_cluster
+    monkeypatch.setattr("viswords.runtime.cluster._SECONDS_FOR_A_WORKER", 1)
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
+    with pytest.raises(vw.InputError, match=message), open_cluster(address) as cluster:
+        results = cluster.map(len, [[None]] * 100)
+        assert next(results) == 1
+        if when == "between passes":
+            assert sum(results) == 99
+            results = cluster.map(len, [[None]])
+        processes[victim].send_signal(stop)
+        processes[victim].wait()
+        list(results)
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_slow_tasks_are_awaited_and_their_own_errors_are_kept(small_cluster, monkeypatch):
+    def time_out(_):
+        raise TimeoutError("a slow disk")
+
+    monkeypatch.setattr("viswords.runtime.cluster._SECONDS_BETWEEN_CHECKS", 0.05)
+    with open_cluster(small_cluster[0]) as cluster:
+        assert list(cluster.map(lambda item: time.sleep(0.3) or item, [[1], [2]])) == [[1], [2]]
+        with pytest.raises(TimeoutError, match="a slow disk"):
+            list(cluster.map(time_out, [[1]]))

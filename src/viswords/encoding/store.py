@@ -1,5 +1,6 @@
 """Where rows wait between the encoding pass and the classifier: in memory, and then on disk."""
 
+import contextlib
 import shutil
 import tempfile
 import threading
@@ -54,11 +55,19 @@ class RowStore:
     def close(self) -> None:
         self._rows.clear()
         if self._file is not None:
-            self._file.close()
+            # Closing retries a write that failed, and its error would hide the first message.
+            with contextlib.suppress(OSError):
+                self._file.close()
 
     @property
     def _place(self) -> StrPath:
-        return self._folder or tempfile.gettempdir()
+        try:
+            return self._folder or tempfile.gettempdir()
+        except FileNotFoundError:
+            raise InputError(
+                "There is no temporary folder with room for the encoded images. "
+                "Free some space, or choose a folder with --scratch."
+            ) from None
 
     def _spill(self, row: np.ndarray) -> tuple[int, int, np.dtype]:
         try:

@@ -7,7 +7,6 @@ partial or unwritable entry, only means that the arrays are computed again.
 import contextlib
 import os
 import secrets
-import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,12 +16,13 @@ import numpy as np
 
 from viswords import __version__
 from viswords.errors import InputError
+from viswords.runtime.locks import OneAtATime
 
 _SUFFIX = ".vwcache"
 _DEFAULT_MEGABYTES = 4000
 _SHARE_BETWEEN_TRIMS = 0.1
 _LAYOUT = np.dtype([("dtype", "S8"), ("rows", "<i8"), ("columns", "<i8"), ("bytes", "<i8")])
-_trimming = threading.Lock()
+_trimming = OneAtATime()
 
 
 @dataclass(eq=False)
@@ -90,14 +90,12 @@ class Cache:
             self.trim()
 
     def trim(self) -> None:
-        """Keep to the limit. That lists every entry, so a run that wrote little only may."""
+        """Keep to the limit. Listing every entry is slow, so small runs do it only by chance."""
         is_due = 100 * self._written > secrets.randbelow(self.limit + 1)
-        if is_due and _trimming.acquire(blocking=False):
-            try:
+        with _trimming.attempt() as is_ours:
+            if is_due and is_ours:
                 self._written = 0
                 self.shrink_to(self.limit)
-            finally:
-                _trimming.release()
 
     def shrink_to(self, size: int) -> None:
         for path, status in sorted(self.entries(), key=lambda entry: -entry[1].st_mtime_ns):

@@ -2,19 +2,25 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 from viswords import __version__
-from viswords.errors import InputError, import_extra
-from viswords.runtime.workers import Item, Result, in_order, single_threaded_libraries
+from viswords.errors import InputError, ViswordsError, import_extra
+from viswords.runtime.thread_limits import single_threaded_libraries
+from viswords.runtime.workers import Item, Result, in_order
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 20
+_SECONDS_FOR_A_REPLY = 30
+_SECONDS_BETWEEN_CHECKS = 2
 
 
 @dataclass(frozen=True)
@@ -24,23 +30,93 @@ class Cluster:
     client: Any
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        from distributed import KilledWorker
-
         if getattr(function, "cache", None) is not None:  # its folder belongs to this machine
             function = dataclasses.replace(function, cache=None)  # type: ignore[type-var]
-        # A task's result can be made again if its worker dies, which scattered data cannot.
-        shipped = self.client.submit(_Parcel(function), key=f"viswords-{secrets.token_hex(8)}")
+        with _explaining_losses(self.client):
+            n_threads = _wait_for_threads(self.client)
+            # A task's result can be made again if its worker dies, which scattered data cannot.
+            shipped = self.client.submit(_Parcel(function), key=f"viswords-{secrets.token_hex(8)}")
 
-        def submit(item: Any) -> Any:
-            parcel = _Parcel([_located(entry) for entry in item])
-            return self.client.submit(_run, shipped, parcel, pure=False)
+            def submit(item: Any) -> _Watched[Result]:
+                parcel = _Parcel([_located(entry) for entry in item])
+                return _Watched(self.client, self.client.submit(_run, shipped, parcel, pure=False))
 
+            yield from in_order(submit, items, 4 * n_threads + 4)
+
+
+@dataclass(frozen=True)
+class _Watched(Generic[Result]):
+    """A Dask future that stops waiting once no worker is left to compute it."""
+
+    client: Any
+    future: Any
+
+    def result(self) -> Result:
+        patience = _SECONDS_BETWEEN_CHECKS
+        while True:
+            has_failed = self.future.status == "error"
+            try:
+                value: Result = self.future.result(timeout=patience)
+                return value
+            except TimeoutError:
+                if has_failed:  # the task itself raised it
+                    raise
+            _wait_for_threads(self.client)
+            if self.future.done():
+                patience *= 2  # each timeout starts the download of the result again
+
+    def cancel(self) -> None:
+        # Unlike the future's own `cancel`, this does not wait for a scheduler that may be gone.
+        self.future.release()
+
+
+def _wait_for_threads(client: Any) -> int:
+    """Count the workers' threads. If there are none, give a worker time to start or restart."""
+    deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
+    while True:
+        if client.status != "running":
+            raise _lost_scheduler()
         try:
-            yield from in_order(submit, items, 4 * sum(self.client.nthreads().values()) + 4)
-        except KilledWorker:
+            n_threads: int = sum(client.nthreads(callback_timeout=_SECONDS_FOR_A_REPLY).values())
+        except OSError:
+            raise _lost_scheduler() from None
+        if n_threads:
+            return n_threads
+        if time.monotonic() > deadline:
             raise InputError(
-                "Dask workers keep dying on the same images. Give them more memory."
-            ) from None
+                f"The Dask scheduler has had no workers for {_SECONDS_FOR_A_WORKER} seconds. "
+                "Start some with `dask worker`. If they died, their logs say why."
+            )
+        time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def _explaining_losses(client: Any) -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise InputError(
+            "Dask workers keep dying on the same images. Give them more memory."
+        ) from None
+    except (CancelledError, CommClosedError):
+        raise _lost_scheduler() from None
+    except ViswordsError:
+        raise
+    except Exception:
+        # A client that is closing or reconnecting fails in many ways.
+        if client.status == "running":
+            raise
+        raise _lost_scheduler() from None
+
+
+def _lost_scheduler() -> InputError:
+    return InputError(
+        "The connection to the Dask scheduler was lost, or it dropped the work. Check that the "
+        "scheduler is running, and try again with a new connection."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,18 +194,30 @@ def open_cluster(scheduler: Any) -> Iterator[Cluster]:
                     f"{scheduler}: no Dask scheduler answers there ({error}). Check the address, "
                     "or start one with `dask scheduler`."
                 ) from None
+            stack.enter_context(_quiet_once_lost(client))
             stack.enter_context(client)
-        _check_workers(client)
+        with _explaining_losses(client):
+            _check_workers(client)
         yield Cluster(client)
 
 
+@contextlib.contextmanager
+def _quiet_once_lost(client: Any) -> Iterator[None]:
+    """Dask logs tracebacks of a lost connection, which the one message explains."""
+
+    def is_worth_showing(record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        return client.status == "running" and not isinstance(error, OSError)
+
+    with contextlib.ExitStack() as stack:
+        for logger in map(logging.getLogger, ("distributed.client", "distributed.batched")):
+            logger.addFilter(is_worth_showing)
+            stack.callback(logger.removeFilter, is_worth_showing)
+        yield
+
+
 def _check_workers(client: Any) -> None:
-    try:
-        client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
-    except TimeoutError:
-        raise InputError(
-            "The Dask scheduler has no workers. Start some with `dask worker`."
-        ) from None
+    _wait_for_threads(client)
     # A lambda travels by value, so a worker without viswords can still say so.
     versions = client.run(lambda: __import__("viswords").__version__, on_error="return")
     for worker, version in versions.items():

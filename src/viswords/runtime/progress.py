@@ -2,26 +2,28 @@
 
 import contextlib
 import sys
-import threading
 from collections.abc import Callable, Iterator
+
+from viswords.runtime.locks import OneAtATime
 
 Advance = Callable[[int], None]
 
-_one_bar = threading.Lock()
+_one_bar = OneAtATime()
 
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int | None, show: bool) -> Iterator[Advance]:
     """Give a function that advances the bar. A stage inside another one shows no bar of its own."""
-    if not (show and sys.stderr.isatty() and _one_bar.acquire(blocking=False)):
+    if not (show and sys.stderr.isatty()):
         yield lambda _: None
         return
-    try:
+    with _one_bar.attempt() as is_ours:
+        if not is_ours:
+            yield lambda _: None
+            return
         from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
             task = bars.add_task(title, total=total)
             yield lambda steps: bars.advance(task, steps)
-    finally:
-        _one_bar.release()
