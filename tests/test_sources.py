@@ -67,7 +67,7 @@ def test_a_workbook(table, tmp_path):
     ("text", "message"),
     [
         ("in/a.png,cat\n", "Add a header"),
-        ("file,image,label\nin/a.png,x,y\n", "'file', 'image' could each be the path"),
+        ("file,image,label\nin/a.png,in/b é.png,y\n", "'file', 'image' could each be the path"),
         ("path,label\nin/a.png,cat,dog\n", "line 2: it has more cells"),
         ("path,label\n\nin/a.png,\n", "line 3: the label is empty"),
         ("path,label\nin/c.png,cat\n", r"in/c.png \(line 2\)"),

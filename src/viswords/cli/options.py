@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -70,8 +71,13 @@ weights_option = click.option(
 seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-split_option = click.option(
-    "--split", metavar="NAME", help="The part of a VOC root, folder or table."
+split_option = _together(
+    click.option("--split", metavar="NAME", help="The part of a VOC root, folder or table."),
+    click.option(
+        "--images",
+        metavar="DIR",
+        help="The folder with a table's images.  [default: the table's, or one beside it]",
+    ),
 )
 data_options = _together(
     split_option,
@@ -79,7 +85,7 @@ data_options = _together(
         "--group-by",
         metavar="COLUMN|folder|none",
         help="Keep each patient or specimen on one side of every split.  "
-        "[default: a column named group, patient, subject, specimen or slide]",
+        "[default: columns such as patient, slide, lesion or video; the subfolders of classes]",
     ),
 )
 
@@ -164,12 +170,16 @@ def settings_from(options: dict[str, Any]) -> Settings:
 def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
     from viswords.data.sources import load_dataset
 
-    return load_dataset(data, split=options["split"], group_by=options["group_by"])
+    return load_dataset(
+        data, split=options["split"], group_by=options["group_by"], images=options["images"]
+    )
 
 
 def test_dataset_from(data: str, options: dict[str, Any], model: "Model") -> "Dataset":
     """Grouped as the training data was, if that can be done and nothing else is asked for."""
     asked = model.training.get("group_by")
+    if "folder" in model.training.get("grouped_by", ()) and Path(data).is_dir():
+        asked = "folder"  # test data is not split, so one subfolder in a class is a group too
     if options["group_by"] is None and asked:
         with contextlib.suppress(InputError):
             return dataset_from(data, options | {"group_by": asked})

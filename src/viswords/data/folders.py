@@ -1,7 +1,6 @@
-"""Finding image files in folders, and labelling them by the folder that they are in."""
+"""Finding image files in folders."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,15 +10,17 @@ IMAGE_SUFFIXES = frozenset({
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
     ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 })  # fmt: skip
-SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
-# "train", "Test_set", "seg_train" or "val2017", but not "train_station".
-_SPLIT = re.compile(
-    rf"(?:\w+[ _-])?({'|'.join(sorted(SPLIT_NAMES))})(?:[ _-]?(?:set|data|images|\d+))?"
-)
 _CLUTTER = frozenset({
     "$recycle.bin", "@eadir", "__macosx", "__pycache__", "desktop.ini", "ehthumbs.db", "icon\r",
     "system volume information", "thumbs.db",
 })  # fmt: skip
+
+
+def expand_home(path: str) -> str:
+    """Read a leading ~ as the home folder, unless a file really has that name."""
+    if not str(path).startswith("~") or os.path.lexists(path):
+        return path
+    return os.path.expanduser(path)  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def visible_entries(folder: str) -> list[os.DirEntry[str]]:
@@ -64,7 +65,7 @@ def leads_back(entry: os.DirEntry[str], trail: tuple[Path, ...]) -> bool:
 
 def find_images(paths: Iterable[str]) -> Iterator[str]:
     """Yield each file as it was given, and the images below each folder."""
-    for path in paths:
+    for path in map(expand_home, paths):
         if not Path(path).is_dir():
             yield path
             continue
@@ -75,47 +76,9 @@ def find_images(paths: Iterable[str]) -> Iterator[str]:
             yield image
         if not found:
             raise InputError(f"{path}: there are no image files in this folder. Check the path.")
-        _note_others(others)
+        note_others(others)
 
 
-def read_class_folders(root: str) -> tuple[list[str], list[str], list[str]]:
-    """Give each image's path, its class, and its subfolder within the class or ""."""
-    entries = visible_entries(root)
-    trail = (Path(root).resolve(),)
-    folders = [entry for entry in entries if is_folder(entry) and not leads_back(entry, trail)]
-    loose = [entry.path for entry in entries if has_image_suffix(entry.name) and entry.is_file()]
-    marks = {entry: _SPLIT.fullmatch(entry.name.lower()) for entry in folders}
-    splits = [entry for entry, mark in marks.items() if mark]
-    if len({mark[1] for mark in marks.values() if mark}) > 1:
-        raise InputError(
-            f"{root}: {some_of([entry.name for entry in splits])} look like parts of a split, not "
-            f"classes. Name one of them, such as {splits[-1].path}, or pass --split."
-        )
-
-    paths, labels, subfolders, empty = [], [], [], []
-    others: list[str] = []
-    for folder in folders:
-        found = list(walk_images(folder.path, others, trail))
-        if not found:
-            empty.append(folder.name)
-        paths += found
-        labels += [folder.name] * len(found)
-        inner = (path[len(folder.path) + 1 :].partition(os.sep) for path in found)
-        subfolders += [first if rest else "" for first, _, rest in inner]
-    if not paths:
-        cause = "its images are not in class subfolders" if loose else "it holds no images"
-        raise InputError(
-            f"{root}: {cause}. Put the images in one subfolder for each class, "
-            "or give a table with path and label columns."
-        )
-    if loose:
-        warn(f"Left out {counted(len(loose), 'image')} in no class folder: {some_of(loose)}.")
-    if empty:
-        warn(f"Left out {counted(len(empty), 'folder')} with no images: {some_of(empty)}.")
-    _note_others(others)
-    return paths, labels, subfolders
-
-
-def _note_others(others: list[str]) -> None:
+def note_others(others: list[str]) -> None:
     if others:
         warn(f"Left out {counted(len(others), 'file')} not of an image type: {some_of(others, 3)}.")

@@ -102,15 +102,29 @@ def _is_collection(value: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Labelled images.
+    """Labelled images, as `load_dataset` and `split` give them.
 
-    Attributes:
-        images: paths, arrays or Pillow images.
-        labels: their labels.
-        groups: for each kind of group, such as "patient", each image's group or "" for none.
-        name: what messages call the data.
-        arguments: what names it on the command line.
-        group_by: the grouping that was asked for, if any.
+    It stands for images, labels and groups together in `fit`, `evaluate` and `compare`.
+
+    Args:
+        images (sequence): Paths, arrays or Pillow images.
+        labels (Labels): Their labels. ``labels.classes`` names the classes, and
+            ``labels.tolist()`` gives each image's label or labels.
+        groups (dict, default empty): For each kind of group, such as "patient", each image's
+            group, or "" for none.
+        name (str, default "the data"): What messages call the data.
+        arguments (tuple of str, default ("DATA",)): What names it on the command line.
+        group_by (str, default None): The grouping that was asked for, if any.
+
+    Raises:
+        InputError: If the labels or groups are not as many as the images.
+
+    Examples:
+        >>> import viswords as vw
+        >>> data = vw.load_dataset("photos/train")
+        >>> first_two = data.take([0, 1])
+        >>> len(first_two), first_two.labels.tolist()
+        (2, ['across', 'across'])
     """
 
     images: Sequence[ImageSource]
@@ -132,6 +146,7 @@ class Dataset:
         return len(self.images)
 
     def take(self, rows: np.ndarray) -> "Dataset":
+        """The images at these positions, with their labels and groups."""
         groups = {kind: [names[row] for row in rows] for kind, names in self.groups.items()}
         return Dataset(
             [self.images[row] for row in rows], self.labels.take(rows), groups, self.name

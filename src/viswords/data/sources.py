@@ -1,55 +1,96 @@
 """Labelled images from a folder, a table, a Pascal VOC root or Python sequences."""
 
+import contextlib
+import copy
 import dataclasses
 import os
-import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from viswords.data.folders import SPLIT_NAMES, read_class_folders
+from viswords.data.class_folders import read_class_folders
+from viswords.data.folders import expand_home
 from viswords.data.labelled import Dataset, Labels
-from viswords.data.tables import Table, column_key, read_table
+from viswords.data.table_dataset import read_label_table
 from viswords.data.voc import is_voc_root, read_voc
 from viswords.errors import InputError, counted, some_of, warn
 
-GROUP_COLUMNS = ("group", "patient", "subject", "specimen", "slide")
-
 
 def load_dataset(
-    data: str | os.PathLike[str], *, split: str | None = None, group_by: str | None = None
+    data: str | os.PathLike[str],
+    *,
+    split: str | None = None,
+    group_by: str | None = None,
+    images: str | os.PathLike[str] | None = None,
 ) -> Dataset:
     """Find labelled images, without reading them.
 
     Args:
-        data: a folder with one subfolder a class, a table of paths and labels, or a VOC root.
-        split: the part of a VOC root, of a folder that holds ``train`` and ``test``, or of a
-            table with a column of those words.
-        group_by: a column of the table, "folder", or "none". By default, the columns named
-            group, patient, subject, specimen or slide.
+        data (str or path): A folder with one subfolder a class, a table of images and labels, or
+            a Pascal VOC root. A leading ``~`` is the home folder.
+        split (str, default None): The part of a VOC root, of a folder that holds ``train`` and
+            ``test``, or of a table with a column that divides its rows. For a table, it may also
+            be several parts with commas between them, or "all".
+        group_by (str, default None): A column of the table, "folder", or "none". By default, a
+            table is grouped by columns such as patient, slide, lesion, case or video, and a
+            folder by the subfolders of its classes.
+        images (str or path, default None): The folder with the images of a table or VOC root. By
+            default, a table's images are in its own folder or in one beside it.
+
+    Returns:
+        Dataset: The images' paths, with their labels and groups.
+
+    Raises:
+        InputError: If something is missing, if the data can be read in more than one way, or if
+            it has held-out parts and ``split`` chooses none.
+
+    Examples:
+        >>> import viswords as vw
+        >>> data = vw.load_dataset("photos", split="train")
+        >>> data.labels.classes
+        ('across', 'blobs', 'down')
     """
-    root = Path(data)
+    given = expand_home(os.fspath(data))
+    root = Path(given)
     if not root.exists():
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
-    if is_voc_root(root):
-        dataset = read_voc(root, split)
-    elif root.is_dir():
-        dataset = _from_folders(os.fspath(root / split if split else data), group_by)
+    folder = None if images is None else Path(expand_home(os.fspath(images)))
+    if folder is not None and not folder.is_dir():
+        raise InputError(f"{images}: there is no such folder. Check --images.")
+    if is_voc_root(root, folder):
+        dataset = read_voc(root, split, folder)
+    elif not root.is_dir():
+        dataset = read_label_table(root, split, group_by, folder)
+    elif folder is None:
+        dataset = read_class_folders(given, split, group_by)
     else:
-        dataset = _from_table(root, split, group_by)
+        raise InputError(f"{data}: --images goes with a table, not with a folder. Leave it out.")
     if group_by not in (None, "none") and not dataset.groups:
         raise InputError(
             f"{data}: there is nothing to group by '{group_by}'. Use --group-by folder with "
             "subfolders inside the classes, or a table with that column."
         )
-    arguments = [os.fspath(data)]
-    for flag, value in (("--split", split), ("--group-by", group_by)):
-        arguments += [flag, value] if value else []
-    return dataclasses.replace(dataset, arguments=tuple(arguments), group_by=group_by)
+    arguments = _arguments(given, split, group_by, folder)
+    return dataclasses.replace(dataset, arguments=arguments, group_by=group_by)
+
+
+def _arguments(
+    data: str, split: str | None, group_by: str | None, images: Path | None
+) -> tuple[str, ...]:
+    """The words that name the data in a command. None of the values may look like an option."""
+
+    def as_argument(path: str) -> str:
+        return f"./{path}" if path.startswith("-") else path
+
+    arguments = [as_argument(data)]
+    folder = None if images is None else as_argument(str(images))
+    for flag, value in (("--split", split), ("--group-by", group_by), ("--images", folder)):
+        if value:
+            arguments += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return tuple(arguments)
 
 
 def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:
@@ -71,9 +112,21 @@ def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:
         return dataset
     if isinstance(groups, str):
         raise InputError("groups lists each image's group. To name a column, use load_dataset.")
-    missing_marks = ("None", "nan", "<NA>", "NaT")
-    names = [g if isinstance(g, str) else "" if str(g) in missing_marks else str(g) for g in groups]
-    return dataclasses.replace(dataset, groups={"group": names})
+    return dataclasses.replace(dataset, groups={"group": list(map(_group_name, groups))})
+
+
+def _group_name(group: object) -> str:
+    """Plain text, which is the same whether the group came in a list, an array or a table."""
+    if isinstance(group, np.ndarray) and group.size == 1:
+        group = group.item()
+    if isinstance(group, str):
+        return str(group)
+    if isinstance(group, bytes):
+        return os.fsdecode(group)
+    # One missing value turns a column of whole numbers into floats.
+    if isinstance(group, float | np.floating) and float(group).is_integer():
+        return str(int(group))
+    return "" if str(group) in ("None", "nan", "<NA>", "NaT") else str(group)
 
 
 def as_images(images: Any) -> Sequence[Any]:
@@ -85,136 +138,36 @@ def as_images(images: Any) -> Sequence[Any]:
         return images.images
     if hasattr(images, "columns"):
         raise InputError("Give the table's column of paths, not the whole table.")
-    return list(images)
+    if _could_be_bands_first(images):
+        warn(
+            f"An array of the shape {tuple(images.shape)} is read as 3 grey images. If it is one "
+            "image with its bands first, write [np.moveaxis(image, 0, -1)]. If not, list(images) "
+            "hides this notice."
+        )
+    # Anything that makes its images one by one may write each into the same buffer.
+    holds_them_all = isinstance(images, list | tuple) or hasattr(images, "__array__")
+    each: Iterable[object] = images if holds_them_all else map(_snapshot, images)
+    return [_with_home_expanded(image) for image in each]
+
+
+def _snapshot(image: object) -> object:
+    if not isinstance(image, Image.Image):
+        return copy.deepcopy(image)
+    with contextlib.suppress(OSError):  # a damaged image is named when it is read
+        return image.copy()
+    return image
+
+
+def _with_home_expanded(image: object) -> object:
+    if isinstance(image, str | os.PathLike) and str(image).startswith("~"):
+        return expand_home(os.fspath(image))
+    return image
+
+
+def _could_be_bands_first(images: object) -> bool:
+    shape = getattr(images, "shape", ())
+    return len(shape) == 3 and shape[0] == 3
 
 
 def _is_one_image(array: np.ndarray) -> bool:
     return array.ndim < 3 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
-
-
-def _from_folders(root: str, group_by: str | None) -> Dataset:
-    paths, labels, subfolders = read_class_folders(root)
-    if group_by is None and any(subfolders):
-        warn(
-            f"The classes in {root} have subfolders. If each holds one patient, slide or "
-            "specimen, pass --group-by folder, or validation will flatter the model. "
-            "If not, --group-by none hides this notice."
-        )
-    groups = {"folder": subfolders} if group_by == "folder" and any(subfolders) else {}
-    return Dataset(paths, Labels.of(labels), groups, root)
-
-
-def _from_table(file: Path, split: str | None, group_by: str | None) -> Dataset:
-    table = _part_of(file, read_table(file), split)
-    group_columns = _group_columns(file, table, group_by)
-    labels: dict[str, set[str]] = defaultdict(set)
-    groups: dict[str, dict[str, str]] = {kind: {} for kind in group_columns}
-    missing = []
-    spellings: dict[str, str] = {}
-    for line, cells in table.rows:
-        typed, label = cells[table.path_column], cells[table.label_column]
-        if not typed or not label:
-            raise InputError(
-                f"{file}, line {line}: the {'label' if typed else 'path'} is empty. "
-                "Fill it in, or remove the row."
-            )
-        if "\n" in label or "\r" in label:
-            raise InputError(
-                f"{file}, line {line}: a label spans lines. Look for an unclosed quote."
-            )
-        path = _locate(file.parent, typed)
-        if path is None:
-            missing.append(f"{typed} (line {line})")
-            continue
-        path = spellings.setdefault(os.path.abspath(path), path)  # noqa: PTH100
-        labels[path].add(label)
-        for kind, column in group_columns.items():
-            if groups[kind].setdefault(path, cells[column]) != cells[column]:
-                raise InputError(f"{file}, line {line}: {typed} has a second {kind}. Give it one.")
-    if missing:
-        raise InputError(
-            f"{file}: {counted(len(missing), 'image')} not found: {some_of(missing, 3)}. "
-            "Paths must be absolute, or relative to the table's folder."
-        )
-    if not labels:
-        raise InputError(f"{file}: there are no rows below the header. List the images.")
-
-    _note_lookalikes(file, set().union(*labels.values()))
-    several = [path for path, its_labels in labels.items() if len(its_labels) > 1]
-    if several:
-        warn(
-            f"{file} gives {counted(len(several), 'image')} more than one label "
-            f"({some_of(several, 2)}), so each class is a yes-or-no question of its own."
-        )
-    names = {kind: list(by_path.values()) for kind, by_path in groups.items()}
-    for kind, values in names.items():
-        if blank := values.count(""):
-            warn(f"{file}: {counted(blank, 'image')} with no {kind} count as groups of one.")
-    if group_by == "folder" and not names:
-        names = {"folder": [Path(path).parent.name for path in labels]}
-    sets = list(labels.values())
-    return Dataset(list(labels), Labels.of_sets(sets, bool(several)), names, str(file))
-
-
-def _locate(folder: Path, typed: str) -> str | None:
-    for spelling in (typed, typed.replace("\\", "/")):
-        # Path.is_file would raise on a cell that is too long to be a name.
-        if os.path.isfile(path := str(folder / spelling)):  # noqa: PTH113
-            return path
-    return None
-
-
-def _group_columns(file: Path, table: Table, group_by: str | None) -> dict[str, int]:
-    keys = [column_key(name) for name in table.header]
-    if group_by is None:
-        columns: dict[str, int] = {}
-        for at, key in enumerate(keys):
-            if (kind := _kind(key)) in GROUP_COLUMNS:
-                columns[f"{kind} {at + 1}" if kind in columns else kind] = at
-        return columns
-    if (key := column_key(group_by)) in keys:
-        kind = _kind(key)
-        return {kind if kind in GROUP_COLUMNS else key: keys.index(key)}
-    if group_by in ("folder", "none"):
-        return {}
-    raise InputError(
-        f"{file}: there is no column '{group_by}' to group by. "
-        f"The columns are {some_of([name for name in table.header if name], 12)}."
-    )
-
-
-def _kind(key: str) -> str:
-    return re.sub("(id|no|nr|num|number|name|code)$", "", key)
-
-
-def _part_of(file: Path, table: Table, split: str | None) -> Table:
-    """Using all the rows of a table that marks its test images would train on those."""
-    for at, name in enumerate(table.header):
-        parts = {cells[at].lower() for _, cells in table.rows} - {""}
-        if at == table.label_column or not parts or not parts <= SPLIT_NAMES:
-            continue
-        if split and split.lower() in parts:
-            rows = [row for row in table.rows if row[1][at].lower() == split.lower()]
-            return dataclasses.replace(table, rows=rows)
-        if split or len(parts) > 1:
-            raise InputError(
-                f"{file}: its column '{name}' splits the images. "
-                f"Choose a part with --split: {some_of(sorted(parts))}."
-            )
-    if split:
-        raise InputError(f"{file}: no column marks rows as train, test or val. Leave out --split.")
-    return table
-
-
-def _note_lookalikes(file: Path, classes: set[str]) -> None:
-    spellings = defaultdict(list)
-    for label in sorted(classes):
-        spellings[label.casefold()].append(label)
-    if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
-        warn(f"{file}: labels that differ only in letter case stay apart: {some_of(alike)}.")
-    pieces = {label: set(map(str.strip, re.split("[;,|]", label))) for label in sorted(classes)}
-    if joined := [label for label, parts in pieces.items() if len(parts) > 1 and parts & classes]:
-        warn(
-            f"{file}: each of these is one class: {some_of([repr(label) for label in joined])}. "
-            "To give an image several labels, repeat its row."
-        )

@@ -1,80 +1,148 @@
-"""Label tables: CSV, TSV and spreadsheets."""
+"""The header and rows of a label table: CSV, TSV or a spreadsheet."""
 
 import csv
+import functools
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from viswords.data.csv_cells import unescape
 from viswords.data.folders import has_image_suffix
 from viswords.errors import InputError, some_of
 
-# In each, the first name wins over the others. Headers are compared as `column_key` gives them.
-_PATH_NAMES = (
+# Headers are compared as `column_key` gives them.
+PATH_NAMES = (
     "path", "file", "filename", "filepath", "image", "imagepath", "imagename", "imagefile",
     "imagefilename", "img", "imgpath", "photo", "picture", "paths", "files", "filenames", "images",
 )  # fmt: skip
-_LABEL_NAMES = (
+ID_NAMES = ("id", "imageid", "imgid", "fileid", "photoid", "idcode")
+LABEL_NAMES = (
     "label", "class", "category", "classname", "labelname", "classlabel", "target", "labels",
     "classes", "categories",
 )  # fmt: skip
+_TRUTHS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
+}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_WITHIN_ROWS = 100
+_LONGEST_CELL = 2**31 - 1
 
 Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The rows below a header, each with its line number, and which columns matter."""
+    """The rows below a header, each with its line number."""
 
+    file: Path
     header: list[str]
     rows: list[Row]
-    path_column: int
-    label_column: int
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        return [column_key(name) for name in self.header]
+
+    def column(self, at: int) -> list[str]:
+        return [cells[at] for _, cells in self.rows]
+
+    def place(self, row: int) -> str:
+        return f"{self.file}, line {self.rows[row][0]}"
+
+    def names_of(self, columns: Iterable[int]) -> str:
+        return some_of([repr(self.header[at]) for at in columns])
+
+    def only(self, columns: Sequence[int], role: str) -> int:
+        if len(columns) > 1:
+            raise InputError(
+                f"{self.file}: the columns {self.names_of(columns)} could each be the {role}. "
+                f"Name just one of them '{role}'."
+            )
+        return columns[0]
 
 
 def column_key(name: str) -> str:
-    return re.sub(r"[\s_\-.#*:]", "", name).casefold()
+    return re.sub(r"[\s_\-.#*:?]", "", name).casefold()
+
+
+def truth_of(cell: str) -> bool | None:
+    """What a cell of a true-or-false column says, or None for any other cell."""
+    return _TRUTHS.get(cell.lower())
 
 
 def read_table(file: Path) -> Table:
-    readings = _sheets(file) if file.suffix.lower() in _SPREADSHEETS else _delimited(file)
-    found = {}
-    for name, rows in readings.items():
-        if header := next(filter(_is_header, itertools.islice(rows, _HEADER_WITHIN_ROWS)), None):
-            found[name] = header[1], rows
-    if not found:
+    if file.suffix.lower() in _SPREADSHEETS:
+        table = _best_table(file, _sheets(file, True)) or _best_table(file, _sheets(file, False))
+    else:
+        # Labelling tools put whole masks in a cell. The limit is the process's, so it is put back.
+        limit = csv.field_size_limit(_LONGEST_CELL)
+        try:
+            table = _best_table(file, _delimited(file))
+        finally:
+            csv.field_size_limit(limit)
+    if table is None:
         raise InputError(
-            f"{file}: no row names both a path column (path, file, filename or image) and a "
-            "label column (label, class or category). Add a header row: path,label"
+            f"{file}: no row names a column of paths and one of labels, with commas, semicolons "
+            "or tabs between them. Add a header row: path,label"
         )
-    if len(found) > 1:
-        raise InputError(f"{file}: {some_of(list(found))} each give a label table. Keep just one.")
-    names, rows = found.popitem()[1]
-    path, label = (_column(file, names, known) for known in (_PATH_NAMES, _LABEL_NAMES))
-    return Table(names, list(_body(file, names, rows)), path, label)
+    if not table.rows:
+        raise InputError(f"{file}: there are no rows below the header. List the images.")
+    return table
 
 
-def _is_header(row: Row) -> bool:
-    keys = {column_key(cell) for cell in row[1]}
-    return not keys.isdisjoint(_PATH_NAMES) and not keys.isdisjoint(_LABEL_NAMES)
+def _best_table(file: Path, readings: dict[str, Iterator[Row]]) -> Table | None:
+    """Of the sheets or the separators, take the one that gives the surest header."""
+    tops = {
+        name: [row for row in itertools.islice(rows, _HEADER_WITHIN_ROWS + 1) if any(row[1])]
+        for name, rows in readings.items()
+    }
+    for find_header in (_with_both_names, _above_the_images, _with_one_name):
+        headers = {name: find_header([cells for _, cells in top]) for name, top in tops.items()}
+        found = {name: at for name, at in headers.items() if at is not None}
+        if len(found) > 1:
+            raise InputError(
+                f"{file}: {some_of(list(found))} each give a label table. Keep just one."
+            )
+        if found:
+            name, at = found.popitem()
+            header, rows = tops[name][at][1], itertools.chain(tops[name][at + 1 :], readings[name])
+            return Table(file, header, list(_body(file, header, rows)))
+    return None
 
 
-def _column(file: Path, header: list[str], known: tuple[str, ...]) -> int:
-    keys = [column_key(name) for name in header]
-    wanted = known[:1] if known[0] in keys else known
-    matches = [at for at, key in enumerate(keys) if key in wanted]
-    if len(matches) > 1:
-        raise InputError(
-            f"{file}: the columns {some_of([repr(header[at]) for at in matches])} could each be "
-            f"the {known[0]}. Name just one of them '{known[0]}'."
-        )
-    return matches[0]
+def _has_name(cells: list[str], names: tuple[str, ...]) -> bool:
+    return any(column_key(cell) in names for cell in cells)
+
+
+def _could_be_header(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) > 1 and not any(map(has_image_suffix, cells))
+
+
+def _with_both_names(rows: list[list[str]]) -> int | None:
+    for at, cells in enumerate(rows):
+        if _has_name(cells, PATH_NAMES) and _has_name(cells, LABEL_NAMES):
+            return at
+    return None
+
+
+def _above_the_images(rows: list[list[str]]) -> int | None:
+    for at, cells in enumerate(rows):
+        if any(map(has_image_suffix, cells)):
+            # A row with one of the usual names is the header even if some rows lie between.
+            named = [row for row in range(at) if _with_one_name([rows[row]]) is not None]
+            header = named[-1] if named else at - 1
+            return header if header >= 0 and _could_be_header(rows[header]) else None
+    return None
+
+
+def _with_one_name(rows: list[list[str]]) -> int | None:
+    for at, cells in enumerate(rows):
+        if _could_be_header(cells) and _has_name(cells, PATH_NAMES + ID_NAMES + LABEL_NAMES):
+            return at
+    return None
 
 
 def _body(file: Path, header: list[str], rows: Iterable[Row]) -> Iterator[Row]:
@@ -122,24 +190,8 @@ def _delimited(file: Path) -> dict[str, Iterator[Row]]:
     return {"commas": rows(","), "semicolons": rows(";"), "tabs": rows("\t")}
 
 
-def _sheets(file: Path) -> dict[str, Iterator[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _sheets(file: Path, visible: bool) -> dict[str, Iterator[Row]]:
+    from viswords.data.workbooks import read_sheets
 
-    try:
-        book = CalamineWorkbook.from_path(file)
-        sheets = {
-            f"sheet '{name}'": book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"{file}: the workbook cannot be read ({error}). Save it again.") from None
-    return {
-        name: enumerate(([_as_typed(cell) for cell in row] for row in rows), start=1)
-        for name, rows in sheets.items()
-    }
-
-
-def _as_typed(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    sheets = read_sheets(file, visible)
+    return {f"sheet '{name}'": enumerate(rows, start=1) for name, rows in sheets.items()}

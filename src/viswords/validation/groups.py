@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from viswords.data.labelled import Dataset
+from viswords.data.linking import linked_numbers
 from viswords.encoding.describer import Describer
 from viswords.encoding.passes import for_each_image
 from viswords.errors import ImageError
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import digest_of
+from viswords.validation.placeholders import without_placeholders
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,26 +43,13 @@ def images_by_fingerprint(
 
 def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray:
     """Images get one number if a chain of shared groups or identical content links them."""
-    leader = list(range(len(dataset)))
-
-    def find(image: int) -> int:
-        while leader[image] != image:
-            leader[image] = leader[leader[image]]
-            image = leader[image]
-        return image
-
-    for names in (fingerprints, *dataset.groups.values()):
-        first: dict[Any, int] = {}
-        for image, name in enumerate(names):
-            if name and (other := first.setdefault(name, image)) != image:
-                low, high = sorted((find(other), find(image)))
-                leader[high] = low
-    return np.unique([find(image) for image in range(len(dataset))], return_inverse=True)[1]
+    copies = without_placeholders(dataset, fingerprints)
+    return linked_numbers(len(dataset), [copies, *dataset.groups.values()])
 
 
 def group_digest(kind: str, name: str) -> bytes:
     """A model remembers its training groups by digest, so that it does not spell out patients."""
-    return digest_of(kind, name)
+    return digest_of(str(kind), str(name))  # NumPy's strings have another repr
 
 
 def as_digest_array(digests: Sequence[bytes]) -> np.ndarray:

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from viswords.data.csv_cells import write_csv
-from viswords.data.labelled import Dataset
-from viswords.data.sources import GROUP_COLUMNS, as_dataset
+from viswords.data.label_cells import as_list_cell, read_cells
+from viswords.data.labelled import Dataset, Labels
+from viswords.data.sources import as_dataset
+from viswords.data.table_groups import GROUP_COLUMNS
+from viswords.data.table_labels import DIFFICULT_COLUMN
 from viswords.encoding.describer import Describer
-from viswords.errors import InputError, counted, warn
+from viswords.errors import InputError
 from viswords.runtime.context import open_runtime
 from viswords.settings import TEST_SHARE, Settings
 from viswords.validation.groups import fingerprints_of, group_numbers
@@ -29,7 +32,27 @@ def split(
 ) -> tuple[Dataset, Dataset]:
     """Give training and test data, stratified, with each group and copy of a file on one side.
 
-    The images are given as for `ImageClassifier.fit`. `test_size` is a share between 0 and 1.
+    Args:
+        images: A folder, a table or a `Dataset`, or a list of paths, arrays or Pillow images.
+        labels (sequence, default None): With a list of images, each one's label or labels.
+        groups (sequence, default None): Each image's group, such as its patient. By default, the
+            groups that `load_dataset` finds.
+        test_size (float, default 0.25): The share of each class to test on, between 0 and 1.
+        random_state (int, default 0): The random seed.
+        n_jobs (int, default None): The threads that look for copies. None uses all cores.
+
+    Returns:
+        tuple of Dataset: The training data and the test data.
+
+    Raises:
+        InputError: If ``test_size`` is not a share, or a class has fewer than two groups or
+            distinct images.
+
+    Examples:
+        >>> import viswords as vw
+        >>> train, test = vw.split("photos/train", test_size=1 / 3)
+        >>> len(train), len(test)
+        (12, 6)
     """
     if not 0 < test_size < 1:
         raise InputError(
@@ -45,20 +68,55 @@ def split(
 
 
 def table_text(dataset: Dataset, file: Path) -> str:
-    """A row for each label of each image, with the paths relative to `file` where they can be."""
+    """A row for each label of each image, with the paths relative to `file` where they can be.
+
+    An image with no label has one row, whose label is empty.
+    """
     folder, labels = file.resolve().parent, dataset.labels
     kinds = [kind if kind in GROUP_COLUMNS else "group" for kind in dataset.groups]
-    rows: list[list[Any]] = [["path", "label", *kinds]]
-    for image, member, *groups in zip(
-        dataset.images, labels.member, *dataset.groups.values(), strict=True
-    ):
+    columns, difficult = list(dataset.groups.values()), _difficult_cells(labels)
+    if difficult is not None:
+        kinds, columns = [*kinds, DIFFICULT_COLUMN], [*columns, difficult]
+    label_cells = _label_cells(labels)
+    rows = [["path", "label", *kinds]]
+    for image, member, *more in zip(dataset.images, labels.member, *columns, strict=True):
         path = Path(str(image)).parent.resolve() / Path(str(image)).name
         if path.anchor == folder.anchor:
             path = Path(os.path.relpath(path, folder))
-        rows += [[path.as_posix(), labels.classes[at], *groups] for at in np.flatnonzero(member)]
-    if unlabelled := int((~labels.member.any(axis=1)).sum()):
-        warn(f"{file} leaves out {counted(unlabelled, 'image')} with no label.")
-    if labels.unsure is not None and labels.unsure.any():
-        warn(f"{file} cannot mark entries as difficult, so they become negatives.")
+        for label in [label_cells[at] for at in np.flatnonzero(member)] or [""]:
+            rows.append([path.as_posix(), label, *more])
+            _check_is_text(rows[-1], str(image))
     write_csv(text := io.StringIO(), rows)
     return text.getvalue()
+
+
+def _label_cells(labels: Labels) -> list[str]:
+    """Each class's name, or lists of one if a name such as "sand trees" would be read as two."""
+    names = [str(name) for name in labels.classes]
+    used = [name for name, inside in zip(names, labels.member.T, strict=True) if inside.any()]
+    as_read, _ = read_cells(used)
+    if all(as_read[name] == [name.strip()] == name.splitlines() for name in used):
+        return names
+    return [as_list_cell([name]) for name in names]
+
+
+def _difficult_cells(labels: Labels) -> list[str] | None:
+    """The column also shows that images may have several labels, where no repeated path does."""
+    unsure = np.zeros_like(labels.member) if labels.unsure is None else labels.unsure
+    has_repeats = (labels.member.sum(axis=1) > 1).any()
+    if not labels.multilabel or (has_repeats and not unsure.any()):
+        return None
+    return [
+        as_list_cell(str(labels.classes[at]) for at in np.flatnonzero(row)) if row.any() else ""
+        for row in unsure
+    ]
+
+
+def _check_is_text(cells: list[str], image: str) -> None:
+    try:
+        "".join(cells).encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(image).decode(errors="backslashreplace")
+        raise InputError(
+            f"{shown}: its path is not UTF-8, so a table cannot name it. Rename the file or folder."
+        ) from None

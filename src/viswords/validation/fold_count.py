@@ -1,0 +1,23 @@
+"""How many folds the subfolders of a data set allow."""
+
+import numpy as np
+
+from viswords.data.labelled import Dataset
+from viswords.errors import warn
+
+
+def fold_count(dataset: Dataset, groups: np.ndarray, wanted: int) -> int:
+    """`wanted`, or fewer if a class has fewer subfolders and nobody asked to group by them.
+
+    Fewer folds give an honest score, where the alternatives are a refusal or a leak.
+    """
+    if dataset.group_by is not None or list(dataset.groups) != ["folder"]:
+        return wanted
+    fewest = min(len(np.unique(groups[inside])) for inside in dataset.labels.member.T)
+    if not 2 <= fewest < wanted:
+        return wanted
+    warn(
+        f"Using {fewest} folds instead of {wanted}, because a class has only {fewest} subfolders "
+        "or images, and a subfolder stays in one fold. --group-by none turns that off."
+    )
+    return fewest
