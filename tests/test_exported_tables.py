@@ -52,7 +52,7 @@ def with_labels(cells):
         {"id": "0123", "mask": ["m.png"] * 4, "label": LABELS},
         {"image": "0123", "filename": NAMES, "label": LABELS},
         {"filename": NAMES, " cat": "1010", " dog": "0101", "Unlabeled": "0000"},
-        {"image_id": "0123", "cat": ["1.0", "0.0"] * 2, "dog": ["FALSE", "TRUE"] * 2},
+        {"image_id": "0123", "cat": ["1.0", "0.0", "1.00e+00", ""], "dog": ["FALSE", "TRUE"] * 2},
         {"path": NAMES, "label": ["['cat']", '["dog"]', '{"choices": ["cat"]}', "[dog]"]},
         {"path": NAMES, "label": LABELS, "mask": [str(at) * 200_000 for at in range(4)]},
     ],

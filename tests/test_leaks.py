@@ -88,6 +88,11 @@ def test_rows_with_a_blank_split_are_named():
     assert len(vw.load_dataset("t.csv", split="train,blank")) == 5
 
 
+def test_a_mistyped_part_is_named():
+    with pytest.warns(vw.ViswordsWarning, match="marked 'trian'"):
+        vw.load_dataset(table(split="train,trian,train,train,test,test,test,test"), split="train")
+
+
 @pytest.mark.filterwarnings("error")
 def test_ordinary_columns_are_neither_splits_nor_groups():
     table(

@@ -18,8 +18,12 @@ if TYPE_CHECKING:
     from viswords.model.fitted import Model
     from viswords.runtime.context import Runtime
 
+    _ParamType = click.ParamType[Any]
+else:
+    _ParamType = click.ParamType  # older versions of click take no type argument
 
-class Parsed(click.ParamType):
+
+class Parsed(_ParamType):
     """A value that `parse` reads, or one of a few plain `words`."""
 
     def __init__(self, form: str, parse: Callable[[str], Any], *words: str) -> None:

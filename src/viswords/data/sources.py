@@ -165,7 +165,7 @@ def _with_home_expanded(image: object) -> object:
 
 
 def _could_be_bands_first(images: object) -> bool:
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     return len(shape) == 3 and shape[0] == 3
 
 

@@ -1,7 +1,9 @@
 """The columns that divide a table's rows into training and held-out parts."""
 
 import dataclasses
+import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -76,7 +78,7 @@ def _names_parts(table: Table, column: int) -> bool:
 
 
 def _from_words(table: Table, column: int) -> Division:
-    cells = [cell.lower() for cell in table.column(column)]
+    cells = [unicodedata.normalize("NFKC", cell).lower() for cell in table.column(column)]
     marks = [cell for cell in cells if cell]
     if cells[0] and 1 < len(marks) == len(set(marks)) <= len(cells) / 2:
         raise InputError(
@@ -152,5 +154,12 @@ def _rows_of(
             f"{table.file}: left out {counted(len(blank), 'row')} with a blank split in "
             f"{table.names_of(division.columns)} (line {some_of(blank)}). "
             f"Fill them in, or take them too with --split {','.join(sorted(chosen))},{_BLANK}."
+        )
+    unknown = sorted(part for part in set(division.parts) - chosen if not part_named(part))
+    words = [part for part in chosen if part_named(part)]
+    if typos := [part for part in unknown if difflib.get_close_matches(part, words, cutoff=0.75)]:
+        warn(
+            f"{table.file}: left out the rows marked {some_of(list(map(repr, typos)))} in "
+            f"{table.names_of(division.columns)}. If that is a typing error, correct it."
         )
     return dataclasses.replace(table, rows=[table.rows[row] for row in rows])

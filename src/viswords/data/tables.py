@@ -24,9 +24,10 @@ LABEL_NAMES = (
     "classes", "categories",
 )  # fmt: skip
 _TRUTHS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", ""), False),
 }
+_ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?(e[+-]?0+)?", re.IGNORECASE)
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_WITHIN_ROWS = 100
 _LONGEST_CELL = 2**31 - 1
@@ -70,7 +71,8 @@ def column_key(name: str) -> str:
 
 def truth_of(cell: str) -> bool | None:
     """What a cell of a true-or-false column says, or None for any other cell."""
-    return _TRUTHS.get(cell.lower())
+    number = _ZERO_OR_ONE.fullmatch(cell)
+    return _TRUTHS.get(number[1] if number else cell.lower())
 
 
 def read_table(file: Path) -> Table:
