@@ -2,16 +2,19 @@ import csv
 import io
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pictures import texture
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import viswords as vw
+from viswords.runtime.workers import SERIAL
 from viswords.search.inverted import MOST_BITS_APART, InvertedIndex
 from viswords.search.keypoints import KEYPOINT
+from viswords.search.repeats import without_near_repeats
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -100,6 +103,7 @@ def test_adding_removing_and_moved_files(run, folder, index_file, tmp_path):
     more.rename(tmp_path / "moved")
     found = run("search", index, tmp_path / "moved/new.png", "--json", "-o", tmp_path / "sheet.png")
     assert json.loads(found.stdout)[0]["path"] == str(more / "new.png")
+    assert found.stderr.count("has moved") == 1 and str(more / "new.png") in found.stderr
     assert Image.open(tmp_path / "sheet.png").width > 300
     run("index", "--remove", more, "-o", index)
     assert Path(index).read_bytes() == index_file.read_bytes()
@@ -126,3 +130,108 @@ def test_a_released_index_opens_and_finds_as_before():
     index = vw.ImageIndex.load(FIXTURES / "index-1.vwi")
     for path in FIXTURES.glob("*.png"):
         assert index.search(Image.open(path).rotate(90, expand=True))[0].path == path.stem
+
+
+def confirmed(index, query, top=100):
+    return [hit.path for hit in index.search(query, top) if hit.score >= 0.2]
+
+
+def large_scene(number):
+    blobs = Image.fromarray(texture("blobs", number, (100, 130)))
+    return blobs.resize((390 - 10 * (number % 3), 300), Image.Resampling.BICUBIC)
+
+
+def stamped(image, place):
+    image, (width, height) = image.copy(), image.size
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(20)
+    if place == "bar":
+        draw.rectangle((0, height - 28, width, height), fill="black")
+        draw.text((6, height - 26), "FIELDCAM 07  North ridge  2021-06-03", "white", font)
+    else:
+        corner = width - 170, 12
+        draw.text(corner, "(c) PhotoBank 4K", "white", font, stroke_width=3, stroke_fill="black")
+    return image
+
+
+def noisy(image, seed):
+    noise = np.random.default_rng(seed).integers(-2, 3, image.size[::-1])
+    return (np.asarray(image) + noise).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("place", ["bar", "corner"])
+def test_a_shared_caption_confirms_nothing_and_hides_nothing(place):
+    index = vw.ImageIndex.build({str(n): stamped(large_scene(n), place) for n in range(10)})
+    stranger, third = stamped(large_scene(50), place), stamped(large_scene(3), place)
+    assert confirmed(index, stranger) == []
+    assert confirmed(index, stranger.rotate(90, expand=True)) == []
+    assert confirmed(index, third) == ["3"] and index.search(third)[0].score == 1
+    assert confirmed(index, third.rotate(30, Image.Resampling.BICUBIC, expand=True)) == ["3"]
+    assert confirmed(index, stamped(large_scene(3).crop((40, 30, 380, 250)), place)) == ["3"]
+
+
+def test_frames_with_a_caption_confirm_only_their_own_scene():
+    cameras = [stamped(large_scene(number), "bar") for number in range(3)]
+    frames = {f"{at}-{n}": noisy(cameras[at], n) for at in range(2) for n in range(5)}
+    index = vw.ImageIndex.build(frames)
+    assert sorted(confirmed(index, cameras[0])) == [f"0-{n}" for n in range(5)]
+    assert confirmed(index.remove([f"1-{n}" for n in range(5)]), cameras[2]) == []
+
+
+def test_an_object_that_several_scenes_hold_is_still_found():
+    thing, scenes = scene(77), {}
+    for number in range(5):
+        scenes[str(number)] = large_scene(number)
+        scenes[str(number)].paste(thing, (20 + 30 * number, 20 * number))
+    assert sorted(confirmed(vw.ImageIndex.build(scenes), thing)) == sorted(scenes)
+
+
+def test_many_near_identical_frames_match_as_well_as_a_few():
+    still = Image.fromarray(texture("blobs", 0, (96, 96)))
+    frames = {str(number): noisy(still, number) for number in range(300)}
+    few = vw.ImageIndex.build(dict(list(frames.items())[:5])).search(still)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", vw.ViswordsWarning)
+        many = vw.ImageIndex.build(frames).add({"0": frames["0"]}).search(still, top=300)
+    assert len(many) == 300 and many[-1].score >= 0.2
+    assert many[150].inliers >= 0.8 * few[2].inliers
+
+
+def test_an_index_that_outgrows_its_first_image_says_so():
+    index = vw.ImageIndex.build({"small": texture("blobs", 0, (40, 40))})
+    with pytest.warns(vw.ViswordsWarning, match="Build it anew"):
+        index.add({str(number): scene(number) for number in range(16)})
+
+
+def test_only_repeats_leave_the_sample():
+    rng = np.random.default_rng(0)
+    distinct = rng.integers(2, 250, (1500, 128)).astype(np.uint8)
+    sample = np.vstack([distinct, np.repeat(distinct[:3], 400, axis=0) + np.uint8(1)])
+    np.testing.assert_array_equal(without_near_repeats(sample, rng, SERIAL), distinct)
+
+
+def test_a_moved_file_is_named_and_then_takes_its_old_entry(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    for number in range(3):
+        scene(number).save(old / f"{number}.png")
+    index = vw.ImageIndex.build(old).add({"named": old / "0.png", "array": scene(9)})
+    old.rename(new)
+    with pytest.warns(vw.ViswordsWarning, match=r"moved or been deleted: .*1\.png"):
+        index.search(scene(1), top=1)
+
+    (new / "1.png").rename(new / "renamed.png")
+    scene(20).save(new / "2.png")
+    expected = [old / "2.png", "named", "array", *sorted(new.iterdir())]
+    assert index.add(new).add({"twin": scene(9)}).paths == (*map(str, expected), "twin")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", vw.ViswordsWarning)
+        assert index.search(scene(1), top=1)[0].path == str(new / "renamed.png")
+        assert index.search(scene(9), top=1)[0].path == "array"
+
+
+def test_a_tilde_means_the_home_folder(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    index = vw.ImageIndex.build(["~/0.png", Path("~/1.png")]).add({"named": "~/2.png"})
+    assert index.paths == (str(folder / "0.png"), str(folder / "1.png"), "named")
+    assert index.search("~/1.png")[0].score == 1
+    assert index.remove("~/0.png").remove("~").paths == ("named",)

@@ -3,12 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from viswords.data.folders import find_images
 from viswords.encoding.describer import Describer
 from viswords.encoding.passes import for_each_image
 from viswords.encoding.sampling import sample_descriptors
@@ -16,17 +14,17 @@ from viswords.errors import ImageError, InputError, counted, some_of, warn
 from viswords.features.sift import SIFT
 from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath
-from viswords.runtime.workers import single_threaded_libraries
+from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.search.contents import Contents, load_contents, save_contents
-from viswords.search.geometry import count_inliers
+from viswords.search.geometry import positions
 from viswords.search.keypoints import Described, Quantiser, QuantisingTask
+from viswords.search.paths import Images, OneImage, absolute, by_name, is_gone, with_home
+from viswords.search.ranking import score_candidates
+from viswords.search.repeats import without_near_repeats
 from viswords.settings import HITS, Settings, check_whole
 from viswords.vocabulary.codebook import learn_codebook
-from viswords.vocabulary.seeds import distinct_rows
 
 _MOST_WORDS, _SAMPLES_PER_WORD = 8192, 40
-_CHECKED_HITS = 30
-_INLIERS_FOR_HALF = 20
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,16 @@ class Hit:
     """An indexed image that resembles the query.
 
     Attributes:
-        score: 1 for the identical file; 0.2 or more if the geometry agrees; below that otherwise.
-        inliers: the matching keypoints that agree on one transformation, or 0.
+        path (str): The file's absolute path when it was indexed, or the name given to the image.
+        score (float): 1 for the identical file, 0.2 or more if the geometry agrees, and below that
+            for a mere resemblance.
+        inliers (int): The matching keypoints that agree on one transformation, or 0.
+
+    Examples:
+        >>> import viswords as vw
+        >>> hit = vw.ImageIndex.build("photo.png").search("photo.png")[0]
+        >>> hit.path.endswith("photo.png"), hit.score
+        (True, 1.0)
     """
 
     path: str
@@ -55,12 +61,16 @@ class Answer:
 class ImageIndex:
     """Search by image, with no labels. Needs the ``sift`` extra. Make one with `build` or `load`.
 
-    Wherever images are given, they are files, folders, or a dictionary from a name to an array
-    or Pillow image. Files are known by their absolute path. `options` are `n_jobs`, `cache`,
-    `scheduler` and `progress`, as for `ImageClassifier`.
+    Files are known by their absolute path, and other images by the name that you give them.
 
     Attributes:
-        unreadable: a message for each file that the last `build` or `add` left out.
+        unreadable (list[str]): A message for each file that the last `build` or `add` left out.
+
+    Examples:
+        >>> import viswords as vw
+        >>> index = vw.ImageIndex.build("photos/train").add("photo.png")
+        >>> index.search("photo.png", top=1)[0].score
+        1.0
     """
 
     def __init__(self, contents: Contents) -> None:
@@ -68,9 +78,29 @@ class ImageIndex:
         self.unreadable: list[str] = []
 
     @classmethod
-    def build(cls, images: Any, *, random_state: int = 0, **options: Any) -> Self:
-        """Learn a vocabulary from the images, and index them."""
-        named = _named(images)
+    def build(cls, images: Images, *, random_state: int = 0, **options: Any) -> Self:
+        """Learn a vocabulary from the images, and index them.
+
+        Args:
+            images (path, list of paths or dict): Files and folders, or a dictionary from a name
+                to a path, an array or a Pillow image. An unreadable file is left out with a
+                warning.
+            random_state (int): The seed. Defaults to 0.
+            **options: `n_jobs`, `cache`, `scheduler` and `progress`, as for `ImageClassifier`.
+
+        Returns:
+            ImageIndex: The new index.
+
+        Raises:
+            InputError: If a path does not exist, or no image has any keypoints.
+            MissingExtraError: If the ``sift`` extra is not installed.
+
+        Examples:
+            >>> import viswords as vw
+            >>> len(vw.ImageIndex.build({"mine": "photo.png"}))
+            1
+        """
+        named = by_name(images)
         extractor = SIFT(max_keypoints=600, contrast_threshold=0.02, root=True)
         settings = Settings.of(features=extractor, max_size=640, random_state=random_state)
         describer, rng = Describer.of(settings), np.random.default_rng(random_state)
@@ -79,8 +109,8 @@ class ImageIndex:
             points = sample_descriptors(
                 sources, describer, size, settings, runtime, False
             ).descriptors
+            points = without_near_repeats(points, rng, runtime.threads)
             n_words = min(max(len(points) // _SAMPLES_PER_WORD, 1), _MOST_WORDS)
-            n_words = len(distinct_rows(points, n_words, rng))
             codebook, _ = learn_codebook(points, n_words, rng, threads=runtime.threads)
             index = cls(Contents.of(Quantiser.of(describer, codebook, rng), {}))
             index._add(named, runtime)
@@ -88,37 +118,106 @@ class ImageIndex:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Open an index that `save` or ``viswords index`` wrote.
+
+        Args:
+            path (str or path): The index file.
+
+        Returns:
+            ImageIndex: The index, held in memory.
+
+        Raises:
+            InputError: If the file is missing, damaged or not an index.
+            MissingExtraError: If the ``sift`` extra is not installed.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.ImageIndex.build("photo.png").save("one.vwi")
+            >>> len(vw.ImageIndex.load("one.vwi"))
+            1
+        """
         contents = load_contents(path)
         SIFT().check_ready()
         return cls(contents)
 
     def save(self, path: StrPath) -> None:
+        """Write the index to one file. It holds keypoints and paths, but no pixels.
+
+        Args:
+            path (str or path): The file to write. An index that is there is replaced.
+
+        Raises:
+            InputError: If the file cannot be written.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.ImageIndex.build("photos/train").save("photos.vwi")
+        """
         save_contents(self._contents, path)
 
     @property
     def paths(self) -> tuple[str, ...]:
+        """Each indexed image's absolute path, or the name that it was given.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.ImageIndex.build({"mine": "photo.png"}).paths
+            ('mine',)
+        """
         return self._contents.paths
 
     def __len__(self) -> int:
         return len(self.paths)
 
-    def add(self, images: Any, **options: Any) -> Self:
-        """Index more images with the same vocabulary. One that is there already is read anew."""
+    def add(self, images: Images, **options: Any) -> Self:
+        """Index more images with the same vocabulary.
+
+        An image that is there already is read anew. A file has moved if the index knows its
+        content under a path that is gone, and then the new path replaces the old one.
+
+        Args:
+            images (path, list of paths or dict): As for `build`.
+            **options: `n_jobs`, `cache`, `scheduler` and `progress`, as for `ImageClassifier`.
+
+        Returns:
+            ImageIndex: This index, changed.
+
+        Raises:
+            InputError: If a path does not exist, or there are no images.
+
+        Examples:
+            >>> import viswords as vw
+            >>> index = vw.ImageIndex.build("photos/train").add({"mine": "photo.png"})
+            >>> index.paths[-1]
+            'mine'
+        """
         with open_runtime(**options) as runtime:
-            self._add(_named(images), runtime)
-        n_words = len(self._contents.quantiser.codebook)
-        if (
-            n_words < _MOST_WORDS // 8
-            and len(self._contents.keypoints) > 50 * n_words * _SAMPLES_PER_WORD
-        ):
+            self._add(by_name(images), runtime)
+        if _has_outgrown_its_words(self._contents):
             warn("The index has far outgrown its first images. Build it anew for better searches.")
         return self
 
     def remove(self, paths: StrPath | Iterable[StrPath]) -> Self:
-        """Forget files, names or whole folders, which need not exist any more."""
+        """Forget files, names or whole folders, which need not exist any more.
+
+        Args:
+            paths (path or list of paths): What to forget, as it was called when it was indexed.
+
+        Returns:
+            ImageIndex: This index, changed.
+
+        Raises:
+            InputError: If one of them is not in the index. Nothing is then removed.
+
+        Examples:
+            >>> import viswords as vw
+            >>> index = vw.ImageIndex.build(["photos/train", "photo.png"])
+            >>> len(index.remove("photos/train"))
+            1
+        """
         images = self._contents.images()
         for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-            place = _absolute(given)
+            place = absolute(given)
             matches = [name for name in (str(given), place) if name in self._contents.paths][:1]
             matches = matches or [
                 name for name in self.paths if name.startswith(place.rstrip(os.sep) + os.sep)
@@ -132,8 +231,29 @@ class ImageIndex:
         self._contents = Contents.of(self._contents.quantiser, images)
         return self
 
-    def search(self, image: Any, top: int = HITS) -> list[Hit]:
-        """The best hits for a path, an array or a Pillow image. If none, a warning says why."""
+    def search(self, image: OneImage, top: int = HITS) -> list[Hit]:
+        """Find the indexed images that show the same thing.
+
+        A caption or watermark that several unrelated images share does not count as a match. A
+        warning says why if there are no hits, and names any hit whose file is gone.
+
+        Args:
+            image (path, array or Pillow image): The query.
+            top (int): The most hits to give. Defaults to 10.
+
+        Returns:
+            list[Hit]: The hits, best first.
+
+        Raises:
+            ImageError: If the query cannot be read.
+            InputError: If `top` is not a positive whole number.
+
+        Examples:
+            >>> import viswords as vw
+            >>> index = vw.ImageIndex.build({"mine": "photo.png"})
+            >>> [(hit.path, hit.score) for hit in index.search("photo.png")]
+            [('mine', 1.0)]
+        """
         check_whole("top", top)
         with single_threaded_libraries:
             answer = self._answer(image, top)
@@ -141,43 +261,45 @@ class ImageIndex:
             raise ImageError(answer.error)
         if answer.reason:
             warn(f"No hits: {answer.reason}.")
+        _warn_of_gone(answer.hits, set())
         return answer.hits
 
-    def answers(self, images: Sequence[Any], top: int, runtime: Runtime) -> Iterator[Answer]:
-        """Search for many images at once, in order."""
-        _ = self._contents.inverted  # built once, before the threads need it
-        return runtime.threads.map(lambda image: self._answer(image, top), images)
+    def answers(self, images: Sequence[OneImage], top: int, runtime: Runtime) -> Iterator[Answer]:
+        """Search for many images at once, in order. This serves the ``search`` command.
 
-    def _answer(self, image: Any, top: int) -> Answer:
+        :meta private:
+        """
+        _ = self._contents.inverted  # built once, before the threads need it
+        seen: set[str] = set()
+        for answer in runtime.threads.map(lambda image: self._answer(image, top), images):
+            _warn_of_gone(answer.hits, seen)
+            yield answer
+
+    def _answer(self, image: OneImage, top: int) -> Answer:
         contents = self._contents
-        query = contents.quantiser.describe(image)
+        query = contents.quantiser.describe(with_home(image))
         if not len(query.keypoints):
             return Answer([], "it has no keypoints, being blank, smooth or tiny", query.error)
-        similarities = contents.inverted.similarities(query.keypoints)
-        copies = contents.copies_of(query.fingerprint)
-        similarities[copies] = np.inf
-        count = min(max(top, _CHECKED_HITS), int(np.count_nonzero(similarities)))
-        if not count:
-            return Answer([], "none of its keypoints matches one in the index")
-        hits = []
-        for at in {*np.argpartition(-similarities, count - 1)[:count], *copies}:
-            inliers = count_inliers(query.keypoints, contents.keypoints_of(at))
-            # The similarity orders the unconfirmed hits, and those with equally many inliers.
-            support = inliers + float(min(similarities[at], 1))
-            score = 1.0 if at in copies else support / (support + _INLIERS_FOR_HALF)
-            hits.append(Hit(contents.paths[at], score, inliers))
-        itself = _absolute(image) if isinstance(image, str | os.PathLike) else None
-        return Answer(
-            sorted(hits, key=lambda hit: (-hit.score, hit.path != itself, hit.path))[:top]
-        )
+        hits = [
+            Hit(contents.paths[candidate.image], candidate.score, candidate.inliers)
+            for candidate in score_candidates(contents, query, top)
+        ]
+        if not hits:
+            return Answer(
+                [], "none of its keypoints matches one in the index, shared captions aside"
+            )
+        itself = absolute(image) if isinstance(image, str | os.PathLike) else None
+        hits.sort(key=lambda hit: (-hit.score, hit.path != itself, hit.path))
+        return Answer(hits[:top])
 
-    def _add(self, named: dict[str, Any], runtime: Runtime) -> None:
+    def _add(self, named: dict[str, OneImage], runtime: Runtime) -> None:
         quantiser, images = self._contents.quantiser, self._contents.images()
+        added: dict[str, Described] = {}
         task, self.unreadable, plain = QuantisingTask(quantiser, runtime.cache), [], []
         found: Iterable[Described] = for_each_image(task, list(named.values()), runtime, "Indexing")
         for name, described in zip(named, found, strict=True):
             if described.error is None:
-                images[name] = described
+                added[name] = described
                 plain += [] if len(described.keypoints) else [name]
             else:
                 self.unreadable.append(described.error)
@@ -187,25 +309,32 @@ class ImageIndex:
                 f"No keypoints to search for in {counted(len(plain), 'image')}: "
                 f"{some_of(plain, 3)}."
             )
-        self._contents = Contents.of(quantiser, images)
+        fingerprints = {described.fingerprint for described in added.values()}
+        unmoved = {
+            name: described
+            for name, described in images.items()
+            if not (described.fingerprint in fingerprints and is_gone(name))
+        }
+        self._contents = Contents.of(quantiser, unmoved | added)
 
 
-def _named(images: Any) -> dict[str, Any]:
-    if isinstance(images, dict):
-        named = {str(name): image for name, image in images.items()}
-    else:
-        paths = [images] if isinstance(images, str | os.PathLike) else list(images)
-        if not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise InputError("Arrays and Pillow images need names. Give them as {name: image}.")
-        if missing := [path for path in paths if not Path(path).exists()]:
-            raise InputError(
-                f"{some_of(missing)}: there is no such file or folder. Check the path."
-            )
-        named = {_absolute(path): path for path in find_images(map(str, paths))}
-    if not named:
-        raise InputError("There are no images to index.")
-    return named
+def _has_outgrown_its_words(contents: Contents) -> bool:
+    n_words, keypoints = len(contents.quantiser.codebook), contents.keypoints
+    too_many = 50 * n_words * _SAMPLES_PER_WORD
+    if n_words >= _MOST_WORDS // 8 or len(keypoints) <= too_many:
+        return False
+    # Frames of a still scene repeat each word in the same place, and need no more words.
+    across, down = (positions(keypoints) // 2).astype(np.int64).T
+    return len(np.unique(across << 32 | down << 16 | keypoints["word"])) > too_many
 
 
-def _absolute(path: StrPath) -> str:
-    return os.path.abspath(path)  # noqa: PTH100  Path.resolve would follow links to other names.
+def _warn_of_gone(hits: list[Hit], seen: set[str]) -> None:
+    """Name the hits whose files are gone, unless they are in `seen`, and add all hits to it."""
+    gone = [hit.path for hit in hits if hit.path not in seen and is_gone(hit.path)]
+    seen.update(hit.path for hit in hits)
+    if gone:
+        warn(
+            f"The index has {counted(len(gone), 'hit')} whose file has moved or been deleted: "
+            f"{some_of(gone, 3)}. Add the new folder to the index (--add), or remove the old "
+            "path (--remove)."
+        )

@@ -30,7 +30,9 @@ class InvertedIndex:
             words, query["signature"].copy(), self._starts, self._owners, self._signatures,
             self._weights, sums,
         )  # fmt: skip
-        return sums / (self._lengths * np.sqrt(self._weights[words].sum()))
+        query_length = max(np.sqrt(self._weights[words].sum()), 1e-9)
+        cosines: np.ndarray = sums / (self._lengths * query_length)
+        return cosines
 
 
 @helper
