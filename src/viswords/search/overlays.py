@@ -23,7 +23,7 @@ _LEAST_REST = 0.2
 # A shared part below this share of the area is taken as a box, which reaches some squares further.
 _COMPACT_AREA, _REACH = 0.3, 2
 # Chance is measured by moving one image a few pixels.
-_SAME_PLACE, _DEVIATIONS, _WRONG_OFFSETS = 1.5, 3.5, ((4, 3), (-3, 4), (-4, -3))
+_SAME_PLACE, _DEVIATIONS, _WRONG_OFFSETS = 1.5, 2.5, ((4, 3), (-3, 4), (-4, -3))
 _MARGIN, _LEAST_ON_OVERLAY = 0.04, 0.25
 _SUBJECT_KEYPOINTS, _SUBJECT_AREA = 0.9, 0.3
 
