@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 import viswords as vw
 from viswords.data.pixels import PixelRule
 from viswords.runtime.workers import single_threaded_libraries
-from viswords.search.contents import Contents
+from viswords.search.index_data import IndexData
 
 
 def edited(path, rng):
@@ -39,9 +39,9 @@ def search(data, scratch):
     yield Result(f"`index`, {len(index):,} Caltech images", built, note=note)
 
     # The same images many times over make every list as long as 50,000 different ones would.
-    images = list(index._contents.images().values())
+    images = list(index._data.images().values())
     many = {str(at): images[at % len(images)] for at in range(50_000)}
-    large = vw.ImageIndex(Contents.of(index._contents.quantiser, many))
+    large = vw.ImageIndex(IndexData.of(index._data.quantiser, many))
     large.search(queries[0])
     with single_threaded_libraries:
         ours = timed(lambda: [large.search(query) for query in queries[:50]])

@@ -14,13 +14,14 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import viswords as vw
 from viswords.data.sources import as_dataset
 from viswords.experiments import protocol, topics_protocol
-from viswords.experiments.methods import trial_for
+from viswords.experiments.methods import Shrinking
 from viswords.experiments.recommendation import recommend
 from viswords.experiments.summary import paired, summarise
 from viswords.runtime.context import Runtime
 from viswords.settings import CONTROLS, METHODS, Settings
-from viswords.training.fitting import fit_trial
-from viswords.training.workshop import Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
+from viswords.training.trial import Trial
 
 
 def test_shuffled_labels_leave_every_row_at_chance_even_with_copies():
@@ -38,8 +39,10 @@ def test_replacing_the_held_out_images_changes_nothing_that_was_fitted(method):
     digests = []
     for others in (images, textures(4, 90, (50, 99))[0]):
         mixed = [(images if at in train else others)[at] for at in range(12)]
-        with Workshop(as_dataset(mixed, labels), settings, Runtime()) as shop:
-            digests.append(fit_trial(shop, trial_for(method, 9, settings, train)).model.digest)
+        with Corpus(as_dataset(mixed, labels), settings, Runtime()) as corpus:
+            trial = Trial(settings.replace(**Shrinking(method, 9).changes), train, calibrated=True)
+            [fitted] = fit_many(corpus, [trial])
+            digests.append(fitted.model().digest)
     assert digests[0] == digests[1]
 
 
@@ -193,9 +196,6 @@ def test_protocols_run_and_resume(name, options, variant, run, tmp_path, monkeyp
     again = json.loads((tmp_path / "out/results.json").read_text())
     assert again["results"] == first["results"]
 
-    real = protocol.run_trials
-    monkeypatch.setattr(
-        protocol, "run_trials", lambda s, t, m: pytest.fail() if t else real(s, t, m)
-    )
+    monkeypatch.setattr(protocol, "fit_many", lambda _, trials: pytest.fail() if trials else [])
     monkeypatch.setattr(topics_protocol, "_score_fold", lambda *_: pytest.fail())
     run(*command)

@@ -4,11 +4,20 @@ from pictures import textures
 from scipy.spatial.distance import cdist
 
 import viswords as vw
-from viswords.encoding import store
-from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.passes import rows_of
-from viswords.encoding.rows import pack_counts
+from viswords.encoders.histogram import Histogram
+from viswords.encoders.packed_counts import pack_counts
+from viswords.encoders.vectors import VectorMap, Vectors
+from viswords.runtime import row_store
 from viswords.vocabulary.codebook import Codebook
+
+
+def histogram(word_map, grid, idf, kernel_map):
+    codebook = Codebook(np.eye(len(word_map), dtype=np.uint8))
+    return Histogram(grid, None, codebook, word_map, idf, kernel_map)
+
+
+def vectors_of(rows, encoder):
+    return Vectors.of([[row] for row in rows], VectorMap((encoder,), (1.0,)))
 
 
 @pytest.mark.parametrize("grid", [(1,), (1, 2, 4), (2, 3), (5,)])
@@ -27,11 +36,11 @@ def test_counts_equal_their_literal_twin(grid):
         expected += counts.ravel().tolist()
 
     features = vw.Features(descriptors, xy, None, (100, 60))
-    [row] = rows_of([features], [WordCounter(None, Codebook(centroids), grid)])
-    mapper = HistogramMap(word_map, grid, np.float32([1, 2, 3]), "sqrt")
-    np.testing.assert_array_equal(mapper.counts([row]).toarray()[0], expected)
+    mapper = Histogram(grid, None, Codebook(centroids), word_map, np.float32([1, 2, 3]))
+    row = mapper.finish(mapper.grid_sums([features]))
+    np.testing.assert_array_equal(mapper.cell_counts([row]).toarray()[0], expected)
     weighted = np.reshape(expected, (-1, 3)) * [1, 2, 3]
-    vector = store.Vectors.of([row], mapper).block(slice(None))[0]
+    vector = vectors_of([row], mapper).block(slice(None))[0]
     np.testing.assert_allclose(vector, np.sqrt(weighted / weighted.sum()).ravel(), 1e-5)
 
 
@@ -40,8 +49,11 @@ def test_counts_equal_their_literal_twin(grid):
 def test_sparse_vectors_equal_dense_ones(kernel_map, idf):
     counts = np.random.default_rng(0).poisson(0.3, (300, 4, 6)).astype(np.uint32)
     counts[[0, 7, -1]] = 0
-    mapper = HistogramMap(np.int32([3, 0, -1, 1, 2, 0]), (1, 2), idf, kernel_map)
-    vectors = store.Vectors.of(list(map(pack_counts, counts)), mapper)
+    mapper = histogram(np.int32([3, 0, -1, 1, 2, 0]), (1, 2), idf, kernel_map)
+    rows = list(map(pack_counts, counts))
+    vectors = Vectors.of(
+        list(zip(rows, rows[::-1], strict=True)), VectorMap((mapper,) * 2, (1, 0.5))
+    )
     for some in (vectors, vectors.take(slice(1))):
         np.testing.assert_allclose(some.sparse().toarray(), some.block(slice(None)), atol=1e-6)
 
@@ -49,8 +61,8 @@ def test_sparse_vectors_equal_dense_ones(kernel_map, idf):
 def test_the_chi2_map_approximates_its_kernel():
     counts = np.random.default_rng(0).integers(0, 40, (2, 200), np.uint32)
     rows = [np.arange(200, dtype=np.uint32) << 8 | each for each in counts]
-    mapper = HistogramMap(np.arange(200, dtype=np.int32), (1,), None, "chi2")
-    first, second = store.Vectors.of(rows, mapper).block(slice(None))
+    mapper = histogram(np.arange(200, dtype=np.int32), (1,), None, "chi2")
+    first, second = vectors_of(rows, mapper).block(slice(None))
     x, y = (counts / counts.sum(axis=1, keepdims=True))[:, counts.all(axis=0)]
     kernel = (x * y) ** 0.25 * 2 * np.sqrt(x * y) / (x + y)  # homogeneous of degree 0.5
     assert first @ second == pytest.approx(kernel.sum(), rel=0.03)
@@ -102,7 +114,7 @@ def test_bad_own_descriptors(given, options, message):
 def test_rows_on_disk_give_the_same_model_and_leave_no_file(
     train_folder, model_file, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(store, "MEMORY_BUDGET", 5000)
+    monkeypatch.setattr(row_store, "MEMORY_BUDGET", 5000)
     vw.ImageClassifier(n_words=200, scratch=tmp_path / "scratch").fit(train_folder).save(
         tmp_path / "m"
     )
@@ -112,4 +124,4 @@ def test_rows_on_disk_give_the_same_model_and_leave_no_file(
 
 def test_too_little_room_is_found_early(tmp_path):
     with pytest.raises(vw.InputError, match=r"GB is needed.*--scratch"):
-        store.RowStore(tmp_path).check_room(1e18)
+        row_store.RowStore(tmp_path).check_room(1e18)

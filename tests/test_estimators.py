@@ -113,7 +113,8 @@ def test_kept_words_are_the_vocabulary_and_take_over_the_descriptors():
     counts = full.encode(images, counts=True)
     best = np.sort(vw.WordSelector(30).fit(counts, labels).ranking_[:30])
     np.testing.assert_array_equal(
-        kept.model_.encoder.codebook.centroids, full.model_.encoder.codebook.centroids[best]
+        kept.model_.channels[0].encoder.codebook.centroids,
+        full.model_.channels[0].encoder.codebook.centroids[best],
     )
     np.testing.assert_array_equal(kept.encode(images, counts=True).sum(axis=1), counts.sum(axis=1))
 

@@ -17,13 +17,13 @@ from pictures import write_classes
 from threadpoolctl import threadpool_info
 
 import viswords as vw
-from viswords.encoding.histogram import WordCounter
+from viswords.encoders.histogram import Histogram
 from viswords.runtime.cache import Cache
 
 
 def digest(folder, **options):
     model = vw.ImageClassifier(n_words=30, **options).fit(folder).model_
-    return model.encoder.digest, model.classifier.digest
+    return *(each.digest for each in model.channels), model.classifier.digest
 
 
 def entries(cache_folder):
@@ -34,7 +34,7 @@ def entries(cache_folder):
 def test_a_second_run_reads_the_cache_and_gives_the_same_model(features, train_folder, monkeypatch):
     expected = digest(train_folder, features=features, cache=False)
     assert digest(train_folder, features=features) == expected
-    monkeypatch.setattr(WordCounter, "add", lambda *_: pytest.fail("encoded again"))
+    monkeypatch.setattr(Histogram, "add", lambda *_: pytest.fail("encoded again"))
     assert digest(train_folder, features=features) == expected
 
 

@@ -9,12 +9,11 @@ from sklearn.mixture import GaussianMixture
 
 import viswords as vw
 from viswords.data.pixels import PixelRule
-from viswords.encoding.describer import Describer
-from viswords.encoding.mixture import Mixture
-from viswords.encoding.passes import rows_of
-from viswords.encoding.residuals import ResidualEncoder
-from viswords.encoding.views import upright_xy
-from viswords.features.colour import describe_with_colour
+from viswords.encoders.fisher import Fisher
+from viswords.encoders.mixture import Mixture
+from viswords.encoders.vlad import Vlad
+from viswords.features.chroma import Chroma
+from viswords.features.reader import ImageReader
 from viswords.runtime.workers import SERIAL
 from viswords.vocabulary.codebook import Codebook
 
@@ -65,11 +64,11 @@ def test_encodings_equal_their_literal_twins(encoding, seed):
     cells = np.sign(cells) * np.sqrt(np.abs(cells))
     expected = cells / np.linalg.norm(cells, axis=1, keepdims=True) / np.sqrt([[2], *[[8]] * 4])
 
-    encoder = ResidualEncoder(None, 3.0, vocabulary, (1, 2), True)
+    encoder = (Fisher if encoding == "fisher" else Vlad)((1, 2), None, 3.0, vocabulary, True)
     parts = [
         vw.Features(descriptors[s], xy[s], None, (100, 100)) for s in (np.s_[:700], np.s_[700:])
     ]
-    [row] = rows_of(parts, [encoder])
+    row = encoder.finish(encoder.grid_sums(parts))
     assert cosine(row, expected) > 0.9995 and np.linalg.norm(row.astype(float)) == pytest.approx(
         1, abs=1e-3
     )
@@ -120,15 +119,16 @@ def test_the_texture_preset_gives_one_answer_however_an_image_is_turned(encoding
 def test_tiles_and_views_cover_the_image_and_map_back_to_it():
     image = np.zeros((100, 200))
     image[20:30, 150:160] = 1
-    parts = list(Describer(PixelRule(), vw.DenseSIFT(2, (2,)), False, "all", 70).describe(image)[0])
+    views = ImageReader(PixelRule(), "all", 70).describe(image, [vw.DenseSIFT(2, (2,))]).views
+    parts = [features for [features] in views]
     assert len(parts) == 8 * 2 * 3
-    marked = np.vstack([upright_xy(part)[part.descriptors.any(axis=1)] for part in parts])
+    marked = np.vstack([part.upright_xy()[part.descriptors.any(axis=1)] for part in parts])
     assert np.abs(marked - (154.5, 24.5)).max() < 12
 
 
 def test_colour_equals_its_literal_twin():
     pixels = PixelRule().read(colour_picture(), colour=True).pixels
-    found = describe_with_colour(vw.DenseSIFT(9, (4, 6)), pixels)
+    found = Chroma(vw.DenseSIFT(9, (4, 6))).extract(colour_picture())
     for (x, y), side, descriptor in zip(
         (found.xy + 0.5).astype(int), found.patch_sizes, found.descriptors, strict=True
     ):
@@ -139,7 +139,7 @@ def test_colour_equals_its_literal_twin():
             for left in (x - half, x)
         ]
         parts = np.stack([quarters, np.negative(quarters)], axis=2).clip(0)
-        np.testing.assert_allclose(descriptor[128:], 250 * np.sqrt(parts).ravel(), atol=1.01)
+        np.testing.assert_allclose(descriptor, 250 * np.sqrt(parts).ravel(), atol=1.01)
 
 
 def test_colour_separates_tints_and_changes_nothing_for_grey():

@@ -21,10 +21,10 @@ from numba.core.compiler_lock import global_compiler_lock
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import viswords as vw
-from viswords.encoding.store import RowStore
 from viswords.runtime import cores, kernel_cache, thread_limits
 from viswords.runtime.locks import OneAtATime
 from viswords.runtime.properties import cached_property
+from viswords.runtime.row_store import RowStore
 from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.runtime.workers import open_threads
 

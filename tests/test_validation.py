@@ -38,9 +38,7 @@ def test_difficult_entries_count_neither_way():
     member, unsure = np.array([[[0], [1], [0]], [[1], [0], [0]]], bool)
     truth, scores = Labels(("cat",), member, True, unsure), np.array([[0.9], [0.8], [0.1]])
     assert (
-        metrics.mean_average_precision(truth, scores)
-        == metrics.Tally.of(truth, scores > 0.5).f1
-        == 1
+        metrics.average_precisions(truth, scores) == metrics.Tally.of(truth, scores > 0.5).f1 == 1
     )
 
 
@@ -73,7 +71,7 @@ def test_folds_keep_groups_whole_and_hold_every_class(seed):
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(400))
     for train, test in folds:
         assert not set(groups[train]) & set(groups[test])
-        assert labels.member[test].any(axis=0).all() and 55 < len(test) < 105
+        assert labels.indicator[test].any(axis=0).all() and 55 < len(test) < 105
     for fold in calibration_folds(labels, groups, rng):
         assert not set(np.delete(groups, fold)) & set(groups[fold])
 
@@ -86,7 +84,7 @@ def test_a_class_with_too_few_groups_is_named():
 def test_split_is_stratified_and_keeps_copies_together():
     images, labels = textures(8)
     train, test = vw.split(images * 2, labels * 2)
-    assert test.labels.member.sum(axis=0).tolist() == [4, 4, 4]
+    assert test.labels.indicator.sum(axis=0).tolist() == [4, 4, 4]
     assert not set(map(id, train.images)) & set(map(id, test.images))
 
 

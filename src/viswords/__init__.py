@@ -10,6 +10,8 @@ _HOMES = {
     "BagOfWords": "estimators.bag_of_words",
     "DINOv2": "features.dinov2",
     "DenseSIFT": "features.dense_sift",
+    "Dataset": "data.labelled",
+    "Extractor": "features.base",
     "Features": "features.base",
     "ImageClassifier": "estimators.image_classifier",
     "ImageIndex": "search.index",
@@ -30,7 +32,7 @@ _HOMES = {
     "plot_hits": "report.contact_sheet",
     "plot_strips": "report.figures",
     "plot_topic_blocks": "report.figures",
-    "rank_words": "words.ranking",
+    "rank_words": "estimators.ranking",
     "reproduce": "experiments.reproduction",
     "split": "validation.split_tables",
 }

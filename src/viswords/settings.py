@@ -3,23 +3,28 @@
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from viswords.errors import InputError
-from viswords.presets import PRESETS, defaults_for, is_network
+from viswords.presets import PRESETS
+from viswords.registry import CLASSIFIERS, ENCODERS, EXTRACTORS
 
-CHOICES = {
-    "features": ("dense-sift", "sift", "surf", "dinov2", "precomputed"),
+if TYPE_CHECKING:
+    from viswords.features.base import Extractor
+
+FeatureChoice: TypeAlias = "str | Extractor"
+
+CHOICES: dict[str, Collection[str]] = {
     "symmetry": ("none", "mirror", "all"),
-    "encoding": ("histogram", "vlad", "fisher"),
+    "encoding": ENCODERS,
     "rank_by": ("chang", "mi", "frequency", "random"),
     "topics_by": ("images", "labels", "roles"),
     "weighting": ("tf", "tf-idf"),
     "kernel_map": ("sqrt", "chi2", "none"),
-    "classifier": ("svm", "knn"),
+    "classifier": CLASSIFIERS,
 }
 FLAGS = {
     "features": "--features",
@@ -62,7 +67,7 @@ class Settings:
     """See `viswords.ImageClassifier` for what each one means."""
 
     preset: str = "default"
-    features: Any = "dense-sift"
+    features: "FeatureChoice | tuple[FeatureChoice, ...]" = "dense-sift"
     weights: str | None = None
     max_size: int | None = 320
     intensity_range: tuple[float, float] | None = None
@@ -101,15 +106,16 @@ class Settings:
                 own[name] = None if value == "none" else value
             elif value not in (None, "preset"):
                 own[name] = value
-        values = defaults_for(preset, own) | own
+        if "features" in own:
+            own["features"] = _features(own["features"])
+        values = _defaults(preset, own) | own
         if isinstance(keep := values.get("keep"), str) and keep.endswith("%"):
             values["keep"] = parse_size(keep)
         return cls(preset, **values)
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if name != "features" or not hasattr(self.features, "describe"):
-                check_choice(name, getattr(self, name), choices)
+            check_choice(name, getattr(self, name), choices)
         check_whole("n_words (--words)", self.n_words, most=MOST_WORDS)
         check_whole("max_iter", self.max_iter)
         check_whole("random_state (--seed)", self.random_state, least=0)
@@ -124,6 +130,18 @@ class Settings:
         self._check_range()
         self._check_shrinking()
         self._check_encoding()
+
+    @property
+    def feature_list(self) -> "tuple[FeatureChoice, ...]":
+        return self.features if isinstance(self.features, tuple) else (self.features,)
+
+    @property
+    def needs_pixels(self) -> bool:
+        return all(_class_of(each).needs_pixels for each in self.feature_list)
+
+    @property
+    def has_counts(self) -> bool:
+        return ENCODERS[self.encoding].load().has_counts
 
     def _check_grid(self) -> None:
         if not isinstance(self.grid, tuple) or not self.grid:
@@ -153,11 +171,13 @@ class Settings:
             count_of(self.n_topics, available, "n_topics (--topics)")
 
     def _check_encoding(self) -> None:
-        if self.weights is not None and not is_network(self.features):
-            raise InputError("weights (--weights) applies only to --features dinov2. Leave it out.")
-        if self.features == "precomputed" and (self.colour or self.symmetry != "none"):
-            raise InputError("colour and symmetry need images, not precomputed descriptors.")
-        if self.encoding == "histogram":
+        if not self.needs_pixels and (
+            self.colour or self.symmetry != "none" or len(self.feature_list) > 1
+        ):
+            raise InputError(
+                "colour, symmetry and other features need images, not precomputed descriptors."
+            )
+        if self.has_counts:
             if self.position or self.colour:
                 raise InputError("--position and --colour need --encoding vlad or fisher.")
             return
@@ -175,6 +195,67 @@ class Settings:
 
     def replace(self, **changes: Any) -> "Settings":
         return dataclasses.replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """All that learning one vocabulary depends on, besides its sample."""
+
+    encoding: str
+    n_words: int
+    pca: int | None
+    grid: tuple[int, ...]
+    kernel_map: str
+    max_iter: int
+    exact: bool
+    random_state: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> "EncoderSettings":
+        return cls(*(getattr(settings, field.name) for field in dataclasses.fields(cls)))
+
+
+def _features(given: Any) -> "FeatureChoice | tuple[FeatureChoice, ...]":
+    """One choice stands alone, and several make a tuple."""
+    if isinstance(given, str):
+        given = tuple(name.strip() for name in given.split(","))
+    choices = given if isinstance(given, tuple) else (given,)
+    if not choices:
+        raise InputError("features is empty. Name at least one.")
+    for at, choice in enumerate(choices):
+        _class_of(choice)
+        if isinstance(choice, str) and choice in choices[:at]:
+            raise InputError(f"features names {choice} twice. Name it once.")
+    return choices if len(choices) > 1 else choices[0]
+
+
+def _class_of(choice: "FeatureChoice") -> "type[Extractor]":
+    if isinstance(choice, type) or not hasattr(choice, "describe_view"):
+        check_choice("features, unless it is an Extractor object,", choice, EXTRACTORS)
+    return EXTRACTORS[choice].load() if isinstance(choice, str) else type(choice)
+
+
+def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
+    """The preset, over what suits the chosen encoding and the first of the chosen features."""
+    asked = PRESETS[preset] | own
+    encoding = asked.get("encoding", Settings.encoding)
+    check_choice("encoding", encoding, ENCODERS)
+    encoder = ENCODERS[encoding].load()
+    features = asked.get("features", Settings.features)
+    extractor = _class_of(features[0] if isinstance(features, tuple) else features)
+
+    suited = {**encoder.default_settings, **extractor.default_settings(encoder.has_counts)}
+    values: dict[str, Any] = suited | PRESETS[preset]
+    if encoder.has_counts:
+        values["colour"] = False
+    elif preset == "phow":  # its vocabulary and map are a histogram's
+        values |= {name: suited[name] for name in ("kernel_map", "n_words", "grid")}
+    if not extractor.needs_pixels:
+        values |= {"grid": (1,), "pca": None, "position": False}
+        values |= {"colour": False, "symmetry": "none"}
+    if isinstance(own.get("n_words"), int) and "n_samples" in values:
+        values["n_samples"] = max(values["n_samples"], 10 * own["n_words"])
+    return values
 
 
 def _plain(value: Any) -> Any:
@@ -210,6 +291,19 @@ def count_of(size: Any, n_words: int, name: str) -> int:
     )
 
 
+def apportion(total: int, shares: Sequence[float]) -> list[int]:
+    """Whole parts that add up to `total`. No share above 0 goes without while there are enough."""
+    parts = [0] * len(shares)
+    sharing = sorted((at for at, share in enumerate(shares) if share), key=lambda at: -shares[at])
+    sharing, left = sharing[:total], total
+    while sharing:
+        at = sharing.pop()
+        fair = left * shares[at] / (shares[at] + sum(shares[other] for other in sharing))
+        parts[at] = max(round(fair), 1)
+        left -= parts[at]
+    return parts
+
+
 def check_whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
     if (
         isinstance(value, bool)
@@ -220,6 +314,11 @@ def check_whole(name: str, value: Any, least: int = 1, most: float = math.inf) -
         raise InputError(f"{name} must be a whole number, {bounds}, not {value!r}.")
 
 
-def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+def check_amount(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a number, 0 or more, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")

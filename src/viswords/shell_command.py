@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
 from viswords.settings import FLAGS, Settings
 
@@ -34,11 +33,12 @@ def train_command(
     return shlex.join(words) + comment
 
 
-def _is_nameable(features: Any) -> bool:
-    return isinstance(features, str) and features != "precomputed"
+def _is_nameable(features: object) -> bool:
+    names = features if isinstance(features, tuple) else (features,)
+    return all(isinstance(name, str) and name != "precomputed" for name in names)
 
 
-def _as_typed(name: str, value: Any) -> str:
+def _as_typed(name: str, value: object) -> str:
     if name == "keep" and isinstance(value, float):
         return f"{100 * value:.10g}%"
     if isinstance(value, tuple):

@@ -31,14 +31,13 @@ def encode(
     files = list(find_images(paths))
     check_writable(output, VECTORS, inputs=[model_path, *files])
 
-    from viswords.model.encoding import encode_images, save_vectors
+    from viswords.model.export import Exporter
     from viswords.model.file import load_model
 
     model, failures = load_model(model_path, False, options["weights"]), Failures()
     with shared.runtime_from(options) as runtime:
-        found = failures.without(
-            files, encode_images(model.describer, model.encoder, files, runtime)
-        )
-        shape = save_vectors(model, ((path, each.rows[0]) for path, each in found), counts, output)
+        exporter = Exporter(model, counts)
+        found = failures.without(files, exporter.encode(files, runtime))
+        shape = exporter.save(((path, outcome.value) for path, outcome in found), output)
     print(f"Wrote {output}: {shape[0]:,} images x {shape[1]:,} values.")
     failures.finish()

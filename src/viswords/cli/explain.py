@@ -39,7 +39,7 @@ def explain(
     model, known = load_model(model_path, True, options["weights"]), None
     with shared.runtime_from({"no_cache": True}) as runtime:
         if dataset is not None:
-            known = images_by_fingerprint(dataset, model.describer, runtime)
+            known = images_by_fingerprint(dataset, model.reader, runtime)
         found = explain_image(model, image, label, known)
     save_figure(explanation_sheet(found), output)
     print(f"Wrote {output}: {printable(found.label)}, probability {found.probability:.1%}.")

@@ -9,6 +9,7 @@ import click
 
 from viswords.errors import InputError, warn
 from viswords.presets import PRESETS
+from viswords.registry import EXTRACTORS
 from viswords.settings import CHOICES, FLAGS, RUNTIME_OPTIONS, Settings, parse_size
 
 if TYPE_CHECKING:
@@ -45,6 +46,16 @@ def listed(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
     return lambda text: tuple(parse(part.strip()) for part in text.split(","))
 
 
+_FEATURES = [name for name in EXTRACTORS if name != "precomputed"]
+
+
+def _feature_names(text: str) -> tuple[str, ...]:
+    names = listed(str)(text)
+    if unknown := [name for name in names if name not in _FEATURES]:
+        raise click.BadParameter(f"'{unknown[0]}' is not one of {', '.join(_FEATURES)}.")
+    return names
+
+
 def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def decorate(command: Any) -> Any:
         for option in reversed(options):
@@ -58,7 +69,7 @@ def _setting(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
     default = getattr(Settings, name)
     shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
     if kind is None:
-        kind = click.Choice([choice for choice in CHOICES[name] if choice != "precomputed"])
+        kind = click.Choice(list(CHOICES[name]))
     text = text if default is None else f"{text}  [default: {shown}]"
     return click.option(FLAGS[name], name, type=kind, help=text, default=None)
 
@@ -99,7 +110,9 @@ model_options = _together(
         help="A named set of settings, which other options override. The defaults shown below "
         "are those of the default preset.",
     ),
-    _setting("features", None, "The local descriptor."),
+    _setting("features", Parsed("NAME,...", _feature_names),
+        f"The local descriptors, each with a vocabulary of its own: {', '.join(_FEATURES)}.",
+    ),
     weights_option,
     _setting("max_size", Parsed("N", int, "none"), "Shrink to this longest side."),
     _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),

@@ -41,5 +41,5 @@ def train(data: str, output: str, **options: Any) -> None:
     size = expanded(output).stat().st_size
     print(
         f"Wrote {output}: {len(model.classes):,} classes from {model.training['n_images']:,} "
-        f"images, {model.encoder.n_words:,} words{topics}, {size / 1e6:,.1f} MB."
+        f"images, {model.n_words:,} words{topics}, {size / 1e6:,.1f} MB."
     )

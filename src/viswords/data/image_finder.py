@@ -1,6 +1,5 @@
 """From the name that a table or a list gives an image to its file."""
 
-import functools
 import os
 import unicodedata
 from collections import defaultdict
@@ -15,6 +14,7 @@ from viswords.data.folders import (
     walk_images,
 )
 from viswords.errors import InputError, some_of
+from viswords.runtime.properties import cached_property
 
 
 def composed(text: str) -> str:
@@ -70,7 +70,7 @@ class ImageFinder:
             self._listings[folder] = _by_name(str(folder / entry.name) for entry in entries)
         return self._listings[folder]
 
-    @functools.cached_property
+    @cached_property
     def _everything(self) -> dict[str, list[str]]:
         return _by_name(walk_images(str(self.folder), []))
 

@@ -3,12 +3,14 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from viswords.data.pixels import ImageSource
 from viswords.errors import InputError, some_of
+
+Label: TypeAlias = str | int | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +19,17 @@ class Labels:
 
     Attributes:
         classes: the distinct labels, sorted.
-        member: (images, classes) booleans.
+        indicator: (images, classes) booleans.
         multilabel: whether an image may have any number of labels, rather than exactly one.
         unsure: (images, classes) booleans for the entries that count neither way, or None.
+        by_position: whether they came as a bare matrix, whose classes are only column numbers.
     """
 
-    classes: tuple[Any, ...]
-    member: np.ndarray
+    classes: tuple[Label, ...]
+    indicator: np.ndarray
     multilabel: bool = False
     unsure: np.ndarray | None = None
+    by_position: bool = False
 
     @classmethod
     def of(cls, labels: Any) -> "Labels":
@@ -47,7 +51,7 @@ class Labels:
                         "A matrix of labels, one column a class, may hold only 0 or 1."
                     )
                 classes = range(labels.shape[1]) if names is None else names.tolist()
-                return cls(tuple(classes), labels.astype(bool), multilabel=True)
+                return cls(tuple(classes), labels.astype(bool), True, None, names is None)
             labels = labels.tolist()
         if not _is_collection(labels):
             raise InputError(f"Give one label for each image, not {labels!r}.")
@@ -67,23 +71,23 @@ class Labels:
             )
         classes = tuple(sorted(distinct))
         column = {label: at for at, label in enumerate(classes)}
-        member = np.zeros((len(sets), len(classes)), bool)
+        indicator = np.zeros((len(sets), len(classes)), bool)
         rows = [row for row, labels in enumerate(sets) for _ in labels]
-        member[rows, [column[label] for labels in sets for label in labels]] = True
-        return cls(classes, member, multilabel)
+        indicator[rows, [column[label] for labels in sets for label in labels]] = True
+        return cls(classes, indicator, multilabel)
 
     def __len__(self) -> int:
-        return len(self.member)
+        return len(self.indicator)
 
     def take(self, rows: np.ndarray) -> "Labels":
         unsure = None if self.unsure is None else self.unsure[rows]
-        return dataclasses.replace(self, member=self.member[rows], unsure=unsure)
+        return dataclasses.replace(self, indicator=self.indicator[rows], unsure=unsure)
 
     def tolist(self) -> list[Any]:
         """Each image's label, or with several labels its list of them."""
         if self.multilabel:
-            return [[self.classes[at] for at in np.flatnonzero(row)] for row in self.member]
-        return [self.classes[at] for at in self.member.argmax(axis=1)]
+            return [[self.classes[at] for at in np.flatnonzero(row)] for row in self.indicator]
+        return [self.classes[at] for at in self.indicator.argmax(axis=1)]
 
 
 def _is_table(labels: Any) -> bool:

@@ -87,8 +87,8 @@ def _as_labels(
         return Labels.of_sets(sets, several)
     # Read as one list, so that both halves have the same classes.
     both = Labels.of_sets([*sets, *_by_image(table, paths, row_labels.unsure)], multilabel=True)
-    member, difficult = both.member[: len(sets)], both.member[len(sets) :]
-    return Labels(both.classes, member, True, difficult & ~member)
+    indicator, difficult = both.indicator[: len(sets)], both.indicator[len(sets) :]
+    return Labels(both.classes, indicator, True, difficult & ~indicator)
 
 
 def _note_several(file: Path, paths: Sequence[str], sets: Sequence[frozenset[str]]) -> None:

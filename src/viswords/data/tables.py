@@ -1,7 +1,6 @@
 """The header and rows of a label table: CSV, TSV or a spreadsheet."""
 
 import csv
-import functools
 import io
 import itertools
 import re
@@ -12,6 +11,7 @@ from pathlib import Path
 from viswords.data.csv_cells import unescape
 from viswords.data.folders import has_image_suffix
 from viswords.errors import InputError, some_of
+from viswords.runtime.properties import cached_property
 
 # Headers are compared as `column_key` gives them.
 PATH_NAMES = (
@@ -43,7 +43,7 @@ class Table:
     header: list[str]
     rows: list[Row]
 
-    @functools.cached_property
+    @cached_property
     def keys(self) -> list[str]:
         return [column_key(name) for name in self.header]
 

@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from scipy import sparse
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from viswords.data.labelled import Labels
+from viswords.data.labelled import Dataset, Labels
+from viswords.data.runner import map_images
 from viswords.data.sources import as_images
-from viswords.encoding.describer import Describer
-from viswords.encoding.grid import grid_of
-from viswords.encoding.histogram import check_slots
-from viswords.encoding.rows import count_matrix
+from viswords.encoders.channel import RowMaker, first_words
+from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
-from viswords.estimators.common import model_settings, tag_as_taking_images
-from viswords.model.encoding import encode_images, raise_unreadable
+from viswords.estimators.common import ImageEstimator, model_settings
 from viswords.runtime.context import open_runtime
+from viswords.runtime.workers import batches
 from viswords.settings import Settings
-from viswords.training.vocabulary import learn_encoder, take_sample
+from viswords.training.corpus import Corpus
+from viswords.training.vocabularies import learn_vocabularies, take_samples
+from viswords.training.word_counts import cell_counts, counters
 
 
-class BagOfWords(TransformerMixin, BaseEstimator):
+class BagOfWords(TransformerMixin, ImageEstimator):
     """Learns a vocabulary, and turns images into a sparse matrix of word counts.
 
     The settings mean what they do for `ImageClassifier`. By default there are no spatial cells,
@@ -71,35 +73,38 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is used only with `per_class_vocabulary`."""
         settings = Settings.of(**model_settings(self.get_params(deep=False)))
-        check_slots(settings.n_words, settings.grid)
-        images, self.describer_ = as_images(X), Describer.of(settings)
+        images = as_images(X)
         if not images:
             raise InputError("There are no images (0 samples) to learn a vocabulary from.")
-        labels = Labels.of(y) if self.per_class_vocabulary and y is not None else None
-        with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
-            sample = take_sample(
-                images, labels, self.describer_.on(self.device), settings, runtime, strict=True
-            )
-            self.counter_ = learn_encoder(sample, settings, runtime)
-        self.centroids_ = self.counter_.codebook.centroids
+        if settings.per_class_vocabulary and y is None:
+            raise InputError("A vocabulary for each class needs the labels. Pass y.")
+        dataset = Dataset(images, Labels.of(y if self.per_class_vocabulary else [0] * len(images)))
+        with (
+            open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime,
+            Corpus(dataset, settings, runtime) as corpus,
+        ):
+            samples = take_samples(corpus, settings, np.arange(len(images)), strict=True)
+            self.reader_ = corpus.reader
+            self.channels_ = learn_vocabularies(corpus, settings, samples)
+        centroids = [counter.codebook.centroids for _, counter in counters(self.channels_)]
+        self.centroids_ = centroids if len(settings.feature_list) > 1 else centroids[0]
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any) -> sparse.csr_matrix:
         """A CSR matrix of whole numbers. It is float32, as some estimators truncate integers."""
         check_is_fitted(self)
-        images, counter = as_images(X), self.counter_
+        make_rows, n_words = RowMaker(self.reader_, self.channels_), first_words(self.channels_)[-1]
+        width = grid_of(self.channels_[0].encoder.grid).n_cells * n_words
+        blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
         with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
-            found = encode_images(self.describer_, counter, images, runtime)
-            rows = (each.rows[0] for each in raise_unreadable(found, images))
-            words = np.arange(counter.n_words, dtype=np.int32)
-            return count_matrix(rows, words, grid_of(counter.grid).cells_of_tile)
+            for some in batches(map_images(make_rows, as_images(X), runtime, ""), 256):
+                rows = list(zip(*(outcome.value.rows for outcome in some), strict=True))
+                blocks.append(cell_counts(self.channels_, rows).reshape(-1, width).tocsr())
+        return sparse.vstack(blocks, "csr")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        n_cells = grid_of(self.counter_.grid).n_cells
+        n_cells = grid_of(self.channels_[0].encoder.grid).n_cells
         cells = [f"cell{cell}_" for cell in range(n_cells)] if n_cells > 1 else [""]
-        words = range(self.counter_.n_words)
+        words = range(first_words(self.channels_)[-1])
         return np.array([f"{cell}word{word}" for cell in cells for word in words], object)
-
-    def __sklearn_tags__(self) -> Any:
-        return tag_as_taking_images(super().__sklearn_tags__())

@@ -1,13 +1,36 @@
 """What the estimators share."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from viswords.data.labelled import Labels
 from viswords.settings import RUNTIME_OPTIONS
+
+
+class ImageEstimator(BaseEstimator):
+    """An estimator that takes images, and may hold a Dask client."""
+
+    def __sklearn_clone__(self) -> Self:
+        """A client is a live connection, which cannot be copied, so clones share it."""
+        params = self.get_params(deep=False)
+        scheduler = params.pop("scheduler")
+        copies = {name: clone(value, safe=False) for name, value in params.items()}
+        twin = type(self)(**copies, scheduler=scheduler)
+        for name in ("_metadata_request", "_sklearn_output_config"):
+            if hasattr(self, name):
+                setattr(twin, name, copy.deepcopy(getattr(self, name)))
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        return tags
 
 
 def seed_of(random_state: Any) -> int:
@@ -26,19 +49,13 @@ def checked_counts(estimator: Any, counts: Any, reset: bool) -> Any:
 
 
 def membership(labels: Any) -> np.ndarray | None:
-    return None if labels is None else Labels.of(labels).member
+    return None if labels is None else Labels.of(labels).indicator
 
 
-def tag_as_taking_counts(tags: Any, needs_labels: bool) -> Any:
+def tag_as_taking_counts(tags: Tags, needs_labels: bool) -> Tags:
     tags.input_tags.sparse = tags.input_tags.positive_only = True
     tags.target_tags.required = needs_labels
     tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-    return tags
-
-
-def tag_as_taking_images(tags: Any) -> Any:
-    tags.input_tags.two_d_array = False
-    tags.input_tags.three_d_array = tags.input_tags.string = True
     return tags
 
 

@@ -1,19 +1,22 @@
 """The whole job as one estimator."""
 
 import contextlib
+import copy
 import os
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from viswords.classifiers.answers import AnswerRule, Answers
 from viswords.data.sources import as_dataset, as_images
-from viswords.estimators.common import model_settings, tag_as_taking_images
+from viswords.estimators.common import ImageEstimator, model_settings
+from viswords.features.base import Extractor
 from viswords.model import prediction
-from viswords.model.encoding import encode_images, raise_unreadable, vector_of, vector_width
 from viswords.model.explanation import Explanation, explain_image
+from viswords.model.export import Exporter
 from viswords.model.file import load_model, save_model
 from viswords.model.fitted import Model
 from viswords.report.model_page import write_report
@@ -22,12 +25,12 @@ from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath
 from viswords.settings import RUNTIME_OPTIONS, Settings
 from viswords.training.train import train_model
-from viswords.validation.evaluation import Evaluation, evaluate_model, in_model_order
+from viswords.validation.evaluation import Evaluation, evaluate_model
 from viswords.validation.groups import images_by_fingerprint
 from viswords.validation.metrics import wholly_right
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator):
+class ImageClassifier(ClassifierMixin, ImageEstimator):
     """Classifies images: paths, NumPy arrays (grey or RGB) or Pillow images.
 
     A setting that is left alone takes the preset's value.
@@ -161,28 +164,24 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, images x classes."""
-        scores, blank = self._scores(X)
-        probabilities = self.model_.calibration.probabilities(scores)
-        probabilities[blank] = 0 if self.model_.multilabel else 1 / len(self.classes_)
+        probabilities = self._answers(X).probabilities
+        if not self.model_.multilabel:
+            probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
         return probabilities
 
     def predict(self, X: Any) -> np.ndarray:
         """A label for every image, or with several labels a 0/1 matrix. See also `classify`."""
-        probabilities = self.predict_proba(X)
-        if self.model_.multilabel:
-            return (probabilities >= 0.5).astype(int)
-        return self.classes_[probabilities.argmax(axis=1)]
+        chosen = self._answers(X).chosen
+        return (
+            chosen.astype(int) if self.model_.multilabel else self.classes_[chosen.argmax(axis=1)]
+        )
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of images for which `predict` gives exactly their labels."""
-        predicted = self.predict(dataset := as_dataset(X, y))
-        truth, _ = in_model_order(self.model_, dataset)
-        answers = np.zeros_like(truth.member)
-        is_matrix = self.model_.multilabel
-        answers[:, : len(self.classes_)] = (
-            predicted if is_matrix else predicted[:, None] == self.classes_
-        )
-        return float(np.average(wholly_right(truth, answers), weights=sample_weight))
+        """The accuracy, as `evaluate` counts it: an image with no descriptors is missed."""
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            found = evaluate_model(self.model_, as_dataset(X, y), runtime, strict=True)
+        return float(np.average(wholly_right(found.truth, found.predicted), weights=sample_weight))
 
     def classify(
         self, images: Any, *, top: int | None = None, min_score: float | None = None
@@ -203,13 +202,11 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     def encode(self, images: Any, *, counts: bool = False) -> np.ndarray:
         """The vectors that the classifier sees, or the raw counts in each cell."""
         check_is_fitted(self)
-        images, model = as_images(images), self.model_
-        shape = len(images), vector_width(model, counts)
-        vectors = np.empty(shape, np.int32 if counts else np.float32)
+        images, exporter = as_images(images), Exporter(self.model_, counts)
+        vectors = np.empty((len(images), exporter.width), exporter.dtype)
         with self._runtime() as runtime:
-            found = encode_images(model.describer, model.encoder, images, runtime)
-            for at, each in enumerate(raise_unreadable(found, images)):
-                vectors[at] = vector_of(model, each.rows[0], counts)
+            for at, outcome in enumerate(exporter.encode(images, runtime)):
+                vectors[at] = exporter.vector(outcome.value.rows)
         return vectors
 
     def explain(self, image: Any, label: Any = None, *, data: Any = None) -> Explanation:
@@ -223,7 +220,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
             if data is not None:
                 is_path = isinstance(data, str | os.PathLike)
                 dataset = as_dataset(data, None if is_path else [0] * len(data))
-                known = images_by_fingerprint(dataset, self.model_.describer, runtime)
+                known = images_by_fingerprint(dataset, self.model_.reader, runtime)
             return explain_image(self.model_, image, label, known)
 
     def telling_words(self, X: Any, y: Any = None, *, count: int = 3) -> dict[Any, dict[int, Any]]:
@@ -250,10 +247,13 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         images = as_images(images)
         scores, blank = np.empty((len(images), len(self.classes_))), np.empty(len(images), bool)
         with self._runtime() as runtime:
-            found = prediction.score_images(self.model_, images, runtime)
-            for at, each in enumerate(raise_unreadable(found, images)):
-                scores[at], blank[at] = each.scores, each.blank
+            for at, outcome in enumerate(prediction.score_images(self.model_, images, runtime)):
+                scores[at], blank[at] = outcome.value.scores, outcome.value.blank
         return scores, blank
+
+    def _answers(self, images: Any) -> Answers:
+        scores, blank = self._scores(images)
+        return AnswerRule(self.model_.calibration).answers(scores, blank)
 
     def _runtime(self) -> contextlib.AbstractContextManager[Runtime]:
         return open_runtime(**{name: getattr(self, name) for name in RUNTIME_OPTIONS})
@@ -263,15 +263,19 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def __sklearn_tags__(self) -> Any:
-        tags = tag_as_taking_images(super().__sklearn_tags__())
+        tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
 
-def load(path: StrPath, *, weights: str | None = None) -> ImageClassifier:
+def load(
+    path: StrPath,
+    *,
+    weights: str | None = None,
+    features: Extractor | Sequence[Extractor | str] = (),
+) -> ImageClassifier:
     """Open a saved model. For "dinov2", `weights` says where its weights are on this machine."""
-    model = load_model(path, weights=weights)
-    settings: dict[str, Any] = model.settings | {
-        "features": model.describer.extractor or "precomputed"
-    }
-    return ImageClassifier(**settings)._adopt(model)
+    given = features if isinstance(features, list | tuple) else [features]
+    own = [copy.copy(each) for each in given if isinstance(each, Extractor)]
+    model = load_model(path, weights=weights, own_extractors=own)
+    return ImageClassifier(**model.settings)._adopt(model)

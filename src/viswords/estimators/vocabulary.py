@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from viswords.encoding.sampling import note_packed_bits
 from viswords.estimators.common import seed_of
+from viswords.features.precomputed import note_packed_bits
 from viswords.runtime.workers import open_threads
 from viswords.settings import Settings, check_whole
 from viswords.vocabulary.codebook import as_descriptors, learn_codebook

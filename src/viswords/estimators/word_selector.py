@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from viswords.estimators.common import checked_counts, membership, seed_of, tag_as_taking_counts
 from viswords.settings import count_of
-from viswords.words.ranking import rank_words
+from viswords.words.ranking import rank
 
 
 class WordSelector(SelectorMixin, BaseEstimator):
@@ -41,7 +41,7 @@ class WordSelector(SelectorMixin, BaseEstimator):
         """`y` is one label a row, a collection of labels a row, or a 0/1 matrix."""
         counts = checked_counts(self, X, reset=True)
         self.n_kept_ = count_of(self.keep, counts.shape[1], "keep")
-        ranking = rank_words(counts, membership(y), self.rank_by, seed_of(self.random_state))
+        ranking = rank(counts, membership(y), self.rank_by, seed_of(self.random_state))
         self.ranking_, self.scores_ = ranking.order, ranking.scores
         for name in ("m1", "m2", "m3_of_m1", "m3_of_m2"):
             setattr(self, f"{name}_", ranking.measures.get(name))

@@ -68,8 +68,8 @@ class WordTopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             }
             if self.topics_by == "images":
                 found = cocluster(counts, n_topics, self.n_image_clusters, **options)
-            elif (member := membership(y)) is not None:
-                found = cocluster_by_labels(counts, member, n_topics, **options)
+            elif (indicator := membership(y)) is not None:
+                found = cocluster_by_labels(counts, indicator, n_topics, **options)
             else:
                 raise InputError(
                     "topics_by='labels' requires y to be passed, but the target y is None."

@@ -1,18 +1,18 @@
 """Cross-validating the ways to shrink a vocabulary, beside their controls."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from viswords.data.sources import as_dataset
+from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
-from viswords.experiments.methods import changes_for, trial_for, with_controls
+from viswords.experiments.methods import Shrinking, with_controls
 from viswords.experiments.own_splits import checked_splits
-from viswords.experiments.own_transformer import score_with
+from viswords.experiments.own_transformer import OwnTransform
 from viswords.experiments.recommendation import recommend
 from viswords.experiments.scoring import Scorer, Scoring
 from viswords.experiments.summary import Row, held_out_ratio, negated, summarise
@@ -20,6 +20,7 @@ from viswords.model.file import saved_size
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
 from viswords.runtime.context import Runtime, open_runtime
+from viswords.runtime.seeding import rng_for
 from viswords.settings import (
     COMPARED_SIZES,
     CONTROLS,
@@ -31,10 +32,11 @@ from viswords.settings import (
     count_of,
 )  # fmt: skip
 from viswords.shell_command import train_command
-from viswords.training.fitting import fit_trial, scores_of
-from viswords.training.seeding import rng_for
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
 from viswords.training.train import check_trainable
-from viswords.training.workshop import Trial, Workshop
+from viswords.training.trial import Trial
+from viswords.validation.fold_count import fold_count
 from viswords.validation.splits import Split, check_groups_per_class, make_folds
 
 _IMAGES_TO_TIME = 12
@@ -113,7 +115,7 @@ def compare(
     base = Settings.of(**settings)
     if base.keep is not None or base.n_topics is not None:
         raise InputError("compare chooses keep and n_topics itself. Use methods and sizes instead.")
-    if base.encoding != "histogram":
+    if not base.has_counts:
         raise InputError(
             f"compare shrinks word counts, and the {base.encoding} encoding has none. "
             "Use --encoding histogram."
@@ -131,92 +133,91 @@ def compare(
     check_trainable(dataset)
     scorer = Scorer.of(scoring, dataset.labels)
 
-    with open_runtime(**options) as runtime, Workshop(dataset, base, runtime) as shop:
-        if are_folds := splits is None:
-            splits = make_folds(dataset.labels, shop.groups, folds, rng_for(base, "folds"))
+    with open_runtime(**options) as runtime, Corpus(dataset, base, runtime) as corpus:
+        if splits is None:
+            folds = fold_count(dataset, corpus.groups, folds)
+            rng = rng_for(base.random_state, "folds")
+            pairs = make_folds(dataset.labels, corpus.groups, folds, rng)
         else:
-            splits = checked_splits(splits, dataset, shop.groups)
-        own = _score_transformers(shop, base, splits, transformers or {}, counts, scorer)
+            pairs = checked_splits(splits, dataset, corpus.groups)
+        validation = _CrossValidation(corpus, base, pairs, scorer, are_folds=splits is None)
+        own = validation.score_transformers(transformers or {}, counts)
         counts += [size for _, size in own if size <= base.n_words]
-        ways = with_controls(methods, counts, base.n_words)
-        trials = [(trial_for(*way, base, train), test) for way in ways for train, test in splits]
-        shop.prepare(trial for trial, _ in trials)
-        if are_folds:  # only now is it known which files can be read
-            read = np.flatnonzero(shop.readable)
-            purpose = f"{folds} folds, not counting unreadable files"
-            check_groups_per_class(dataset.labels.take(read), shop.groups[read], folds, purpose)
-        rows = _score_ways(shop, ways, trials, scorer, own, splits)
+        scores, costs = validation.score(with_controls(methods, counts, base.n_words))
 
+    rows = summarise(scores | own, held_out_ratio(pairs))
+    for row in rows:
+        its_costs = costs.get(Shrinking(row["method"], row["size"]), (None, None))
+        row["model_bytes"], row["predict_seconds"] = its_costs
+    rows.sort(key=lambda row: (row["method"] != "all", row["size"]))
     advice, choice = recommend(rows)
-    changes = changes_for(choice["method"], choice["size"])
+    changes = Shrinking(choice["method"], choice["size"]).changes
     rows = list(map(negated, rows)) if scorer.is_loss else rows
     command = train_command(base.replace(**changes), dataset.arguments)
-    return Comparison(rows, scorer.name, advice, changes, command, splits)
+    return Comparison(rows, scorer.name, advice, changes, command, pairs)
 
 
-def run_trials(
-    shop: Workshop, trials: Sequence[tuple[Trial, np.ndarray]], scorer: Scorer
-) -> Iterator[tuple[float, Model]]:
-    """Fit each trial and score it on its held-out images, with the passes over images shared."""
-    shop.prepare(trial for trial, _ in trials)
-    with shop.runtime.progress("Fitting and scoring", len(trials)) as advance:
-        for trial, test in trials:
-            model, test = fit_trial(shop, trial, scorer.calibrated).model, test[shop.readable[test]]
-            yield scorer(shop, test, scores_of(shop, model, test), model.calibration), model
-            advance(1)
+@dataclass(frozen=True, eq=False)
+class _CrossValidation:
+    corpus: Corpus
+    settings: Settings
+    splits: list[Split]
+    scorer: Scorer
+    are_folds: bool
 
+    def score(
+        self, shrinkings: list[Shrinking]
+    ) -> tuple[dict[Shrinking, list[float]], dict[Shrinking, tuple[int, float]]]:
+        """Give each one's score in each split, and its first model's bytes and seconds an image."""
+        plan = [(shrinking, *split) for shrinking in shrinkings for split in self.splits]
+        trials = [
+            Trial(self.settings.replace(**shrinking.changes), train, self.scorer.calibrated)
+            for shrinking, train, _ in plan
+        ]
+        scores: dict[Shrinking, list[float]] = {shrinking: [] for shrinking in shrinkings}
+        costs: dict[Shrinking, tuple[int, float]] = {}
+        for (shrinking, _, test), fitted in zip(plan, fit_many(self.corpus, trials), strict=True):
+            if self.are_folds and not costs:
+                self._check_readable()
+            scores[shrinking].append(self.scorer(fitted, test))
+            if shrinking not in costs:
+                model = fitted.model()
+                costs[shrinking] = saved_size(model), self._seconds_per_image(model)
+        return scores, costs
 
-def _score_ways(
-    shop: Workshop,
-    ways: list[tuple[str, int]],
-    trials: list[tuple[Trial, np.ndarray]],
-    scorer: Scorer,
-    own: dict[tuple[str, int], list[float]],
-    splits: list[Split],
-) -> list[Row]:
-    scores: dict[tuple[str, int], list[float]] = defaultdict(list)
-    costs = {}
-    for at, (score, model) in enumerate(run_trials(shop, trials, scorer)):
-        scores[way := ways[at // len(splits)]].append(score)
-        if way not in costs:
-            costs[way] = saved_size(model), _seconds_per_image(model, shop)
-    rows = summarise(scores | own, held_out_ratio(splits))
-    for row in rows:
-        row["model_bytes"], row["predict_seconds"] = costs.get(
-            (row["method"], row["size"]), [None] * 2
-        )
-    return sorted(rows, key=lambda row: (row["method"] != "all", row["size"]))
+    def score_transformers(
+        self, transformers: Mapping[str, Any], sizes: list[int]
+    ) -> dict[Shrinking, list[float]]:
+        results = {}
+        for name, given in transformers.items():
+            is_made = hasattr(given, "fit") and not isinstance(given, type)
+            for transformer in [given] if is_made else map(given, sizes):
+                transform = OwnTransform(transformer, self.settings.kernel_map != "none")
+                trials = [
+                    Trial(self.settings, train, self.scorer.calibrated, transform=transform)
+                    for train, _ in self.splits
+                ]
+                scores, widths = [], []
+                for (_, test), fit in zip(self.splits, fit_many(self.corpus, trials), strict=True):
+                    scores.append(self.scorer(fit, test))
+                    widths.append(fit.classifier.width // grid_of(self.settings.grid).n_cells)
+                results[Shrinking(name, round(np.mean(widths)))] = scores
+        return results
 
+    def _check_readable(self) -> None:
+        """Only after the first pass is it known which files can be read."""
+        corpus, read = self.corpus, np.flatnonzero(self.corpus.readable)
+        purpose = f"{len(self.splits)} folds, not counting unreadable files"
+        labels = corpus.dataset.labels.take(read)
+        check_groups_per_class(labels, corpus.groups[read], len(self.splits), purpose)
 
-def _seconds_per_image(model: Model, shop: Workshop) -> float:
-    """From file to score on one thread; the quicker of two runs, as the first warms up."""
-    images = shop.dataset.images[:: max(len(shop.dataset) // _IMAGES_TO_TIME, 1)]
-    times = []
-    for _ in range(2):
-        start = time.perf_counter()
-        list(score_images(model, iter(images), Runtime()))
-        times.append(time.perf_counter() - start)
-    return min(times) / len(images)
-
-
-def _score_transformers(
-    shop: Workshop,
-    base: Settings,
-    splits: list[Split],
-    transformers: Mapping[str, Any],
-    sizes: list[int],
-    scorer: Scorer,
-) -> dict[tuple[str, int], list[float]]:
-    results = {}
-    for name, given in transformers.items():
-        shop.prepare(Trial(base, train) for train, _ in splits)
-        is_made = hasattr(given, "fit") and not isinstance(given, type)
-        for transformer in [given] if is_made else map(given, sizes):
-            scores, widths = [], []
-            for train, test in splits:
-                test = test[shop.readable[test]]
-                score, width = score_with(transformer, shop, Trial(base, train), test, scorer)
-                scores.append(score)
-                widths.append(width)
-            results[name, round(np.mean(widths))] = scores
-    return results
+    def _seconds_per_image(self, model: Model) -> float:
+        """From file to score on one thread; the quicker of two runs, as the first warms up."""
+        dataset = self.corpus.dataset
+        images = dataset.images[:: max(len(dataset) // _IMAGES_TO_TIME, 1)]
+        times = []
+        for _ in range(2):
+            start = time.perf_counter()
+            list(score_images(model, images, Runtime()))
+            times.append(time.perf_counter() - start)
+        return min(times) / len(images)

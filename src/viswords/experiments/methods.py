@@ -1,45 +1,47 @@
 """The ways of shrinking a vocabulary, and the controls that they are judged against."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from viswords.settings import CONTROLS, Settings
-from viswords.training.workshop import Trial
+from viswords.training.trial import Trial
 
 
-def changes_for(method: str, size: int) -> dict[str, Any]:
-    """The settings that `method` changes. A suffix after a space names a variant of it."""
-    method = method.split()[0]
-    if method == "all":
-        return {}
-    if method == "kmeans":
-        return {"n_words": size}
-    if method.startswith("topics-"):
-        return {"n_topics": size, "topics_by": method.removeprefix("topics-")}
-    return {"keep": size, "rank_by": method}
+class Shrinking(NamedTuple):
+    """A method at a size. A suffix after a space names a variant of the method."""
+
+    method: str
+    size: int
+
+    @property
+    def changes(self) -> dict[str, object]:
+        """The settings that it changes."""
+        method = self.method.split()[0]
+        if method == "all":
+            return {}
+        if method == "kmeans":
+            return {"n_words": self.size}
+        if method.startswith("topics-"):
+            return {"n_topics": self.size, "topics_by": method.removeprefix("topics-")}
+        return {"keep": self.size, "rank_by": method}
+
+    def paper_trial(
+        self, settings: Settings, train: np.ndarray, word_images: np.ndarray | None = None
+    ) -> Trial:
+        return Trial(
+            settings.replace(**self.changes),
+            train,
+            rebalance=False,
+            word_images=word_images,
+            drop_words=self.method.endswith("(dropped)"),
+            random_start=self.method.endswith("(random start)"),
+        )
 
 
-def trial_for(
-    method: str,
-    size: int,
-    settings: Settings,
-    train: np.ndarray,
-    word_images: np.ndarray | None = None,
-) -> Trial:
-    return Trial(
-        settings.replace(**changes_for(method, size)),
-        train,
-        word_images,
-        drop_words=method.endswith("(dropped)"),
-        random_start=method.endswith("(random start)"),
-    )
-
-
-def with_controls(
-    methods: Iterable[str], sizes: Iterable[int], n_words: int, controls: Iterable[str] = CONTROLS
-) -> list[tuple[str, int]]:
-    """(method, size) pairs: all words first, and at each size the controls before the methods."""
-    names = [name for name in dict.fromkeys([*controls, *methods]) if name != "all"]
-    return [("all", n_words), *((name, size) for size in sorted(set(sizes)) for name in names)]
+def with_controls(methods: Iterable[str], sizes: Iterable[int], n_words: int) -> list[Shrinking]:
+    """All words first, and at each size the controls before the methods."""
+    names = [name for name in dict.fromkeys([*CONTROLS, *methods]) if name != "all"]
+    shrunk = [Shrinking(name, size) for size in sorted(set(sizes)) for name in names]
+    return [Shrinking("all", n_words), *shrunk]

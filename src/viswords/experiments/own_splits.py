@@ -14,7 +14,7 @@ from viswords.validation.splits import Split
 def checked_splits(splits: Any, dataset: Dataset, groups: np.ndarray) -> list[Split]:
     labels, everything = dataset.labels, np.arange(len(dataset))
     if hasattr(splits, "split"):
-        targets = labels.member if labels.multilabel else labels.member.argmax(axis=1)
+        targets = labels.indicator if labels.multilabel else labels.indicator.argmax(axis=1)
         uses_groups = dataset.groups or "Group" in type(splits).__name__
         splits = splits.split(everything, targets, groups if uses_groups else None)
     if not isinstance(splits, Iterable):
@@ -29,11 +29,12 @@ def checked_splits(splits: Any, dataset: Dataset, groups: np.ndarray) -> list[Sp
             ) from None
         if np.isin(stated[test], stated[train]).any():
             raise InputError(
-                f"Split {number} has an image or a group on both sides. Keep it on one."
+                f"Split {number} has an image or a group on both sides. Keep it on one. If the "
+                "groups mean nothing, use load_dataset(..., group_by='none')."
             )
         if copies := np.isin(groups[test], groups[train]).sum():
             warn(f"Split {number} holds out {copies} images that have a copy in its training part.")
-        known, asked = (labels.member[part].any(axis=0) for part in (train, test))
+        known, asked = (labels.indicator[part].any(axis=0) for part in (train, test))
         if unseen := [labels.classes[at] for at in np.flatnonzero(asked & ~known)]:
             warn(f"Split {number} trains on no image of {some_of(unseen)}, so those are missed.")
         checked.append((train, test))

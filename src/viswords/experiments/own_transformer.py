@@ -1,49 +1,46 @@
 """A user's scikit-learn transformer as a way of shrinking."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from viswords.encoding.dense import DenseMap
-from viswords.encoding.histogram import HistogramMap
-from viswords.encoding.store import Vectors
-from viswords.experiments.scoring import Scorer
+from viswords.encoders.channel import Channels
+from viswords.encoders.vectors import Vectors
 from viswords.runtime.workers import slices
-from viswords.training.fitting import fit_calibration, fit_classifier, score_vectors
-from viswords.training.workshop import Trial, Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.trial import VectorsOf
+from viswords.training.word_counts import cell_counts, word_counts
 
 
-def score_with(
-    transformer: Any, shop: Workshop, trial: Trial, test: np.ndarray, scorer: Scorer
-) -> tuple[float, int]:
-    """Give the score on the held-out images, and the transformer's number of columns.
+@dataclass(frozen=True, eq=False)
+class OwnTransform:
+    """Fits a clone on the training images' word counts, and then applies it to each cell.
 
-    A clone is fitted on the training images' word counts, and then applied to each spatial cell.
+    Attributes:
+        take_roots: apply a signed square root, the one kernel map that takes negative values too.
     """
-    from sklearn.base import clone
 
-    shop.prepare([trial])
-    counter, train = shop.counter(trial), trial.train[shop.readable[trial.train]]
-    labels = shop.dataset.labels.take(train)
-    targets = labels.member.astype(int) if labels.multilabel else np.array(labels.tolist())
-    fitted = clone(transformer).fit(shop.word_counts(counter, train), targets)
-    n_words = counter.n_words
-    in_cells = HistogramMap(np.arange(n_words, dtype=np.int32), counter.grid, None, "none")
+    transformer: Any
+    take_roots: bool
 
-    def vectors_of(images: np.ndarray) -> Vectors:
-        rows = []
-        for part in slices(len(images), 256):
-            counts = in_cells.counts(shop.rows(counter, images[part]))
-            columns = fitted.transform(counts.reshape(-1, n_words).tocsr())
+    def __call__(self, corpus: Corpus, channels: Channels, train: np.ndarray) -> VectorsOf:
+        from sklearn.base import clone
+
+        labels = corpus.dataset.labels.take(train)
+        targets = labels.indicator.astype(int) if labels.multilabel else np.array(labels.tolist())
+        fitted = clone(self.transformer).fit(word_counts(corpus, channels, train), targets)
+
+        def transformed(images: np.ndarray) -> np.ndarray:
+            rows = [corpus.rows(channel, images) for channel in channels]
+            columns = fitted.transform(cell_counts(channels, rows))
             block = columns.toarray() if hasattr(columns, "toarray") else np.asarray(columns)
-            block = block.reshape(counts.shape[0], -1).astype(np.float32)
+            block = block.reshape(len(images), -1).astype(np.float32)
             block /= np.abs(block).sum(axis=1, keepdims=True).clip(1e-30)
-            if trial.settings.kernel_map != "none":  # the one map that takes negative values too
-                block = np.sign(block) * np.sqrt(np.abs(block))
-            rows += list(block)
-        return Vectors.of(rows, DenseMap(len(rows[0])))
+            return np.asarray(np.sign(block) * np.sqrt(np.abs(block)) if self.take_roots else block)
 
-    classifier, held_out = fit_classifier(shop, trial, vectors_of(train), train, scorer.calibrated)
-    size = classifier.width * n_words // in_cells.n_counts
-    scores = score_vectors(shop, classifier, vectors_of(test))
-    return scorer(shop, test, scores, fit_calibration(shop, train, held_out)), size
+        def vectors_of(images: np.ndarray) -> Vectors:
+            blocks = [transformed(images[part]) for part in slices(len(images), 256)]
+            return Vectors.of_matrix(np.vstack(blocks))
+
+        return vectors_of

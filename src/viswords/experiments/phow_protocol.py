@@ -7,9 +7,15 @@ import numpy as np
 
 from viswords.errors import InputError
 from viswords.experiments.methods import with_controls
-from viswords.experiments.protocol import Findings, Study, announce, draw_two_parts, score_ways
+from viswords.experiments.protocol import (
+    Findings,
+    Study,
+    announce,
+    draw_two_parts,
+    score_shrinkings,
+)
 from viswords.settings import Settings, count_of
-from viswords.training.workshop import Workshop
+from viswords.training.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,10 @@ class PhowProtocol:
             announce(panel := {"words": n_words})
             settings = Settings.of("phow", n_words=n_words, exact=True, random_state=study.seed)
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
-            ways = with_controls(("chang", "chang (dropped)", "mi", "mi (dropped)"), sizes, n_words)
-            with Workshop(study.dataset, settings, study.runtime) as shop:
-                rows = score_ways(study, shop, settings, ways, [(train, test)])
+            shrinkings = with_controls(
+                ("chang", "chang (dropped)", "mi", "mi (dropped)"), sizes, n_words
+            )
+            with Corpus(study.dataset, settings, study.runtime) as corpus:
+                rows = score_shrinkings(study, corpus, settings, shrinkings, [(train, test)])
             findings.results.extend(panel | row for row in rows)
         return findings

@@ -9,14 +9,14 @@ import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.errors import InputError, some_of, warn
-from viswords.experiments.comparison import run_trials
 from viswords.experiments.journal import Journal
-from viswords.experiments.methods import trial_for
+from viswords.experiments.methods import Shrinking
 from viswords.experiments.scoring import Scorer
 from viswords.experiments.summary import Row, held_out_ratio, summarise
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings
-from viswords.training.workshop import Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
 from viswords.validation.splits import Split
 
 
@@ -36,7 +36,7 @@ class Study:
         )
 
     def key(self, *parts: Any) -> str:
-        return self.journal.key(self.dataset.labels.member, self.groups, *parts)
+        return self.journal.key(self.dataset.labels.indicator, self.groups, *parts)
 
 
 @dataclass(frozen=True)
@@ -58,29 +58,29 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
-def score_ways(
+def score_shrinkings(
     study: Study,
-    shop: Workshop,
+    corpus: Corpus,
     settings: Settings,
-    ways: list[tuple[str, int]],
+    shrinkings: list[Shrinking],
     splits: Sequence[Split],
     word_images: np.ndarray | None = None,
 ) -> list[Row]:
-    """The accuracy of each way on each split. Only what the journal lacks is computed."""
+    """The accuracy of each shrinking on each split. Only what the journal lacks is computed."""
     trials = [
-        (trial_for(*way, settings, train, word_images), test)
-        for way in ways
+        (shrinking.paper_trial(settings, train, word_images), test)
+        for shrinking in shrinkings
         for train, test in splits
     ]
     keys = [study.key(trial, test) for trial, test in trials]
     missing = {
         key: trial for key, trial in zip(keys, trials, strict=True) if key not in study.journal
     }
-    found = run_trials(shop, list(missing.values()), Scorer("accuracy"))
-    for key, (score, _) in zip(missing, found, strict=True):
-        study.journal[key] = score
-    scores = np.reshape([study.journal[key] for key in keys], (len(ways), -1)).tolist()
-    return summarise(dict(zip(ways, scores, strict=True)), held_out_ratio(splits))
+    fits = fit_many(corpus, [trial for trial, _ in missing.values()])
+    for (key, (_, test)), fitted in zip(missing.items(), fits, strict=True):
+        study.journal[key] = Scorer("accuracy")(fitted, test)
+    scores = np.reshape([study.journal[key] for key in keys], (len(shrinkings), -1)).tolist()
+    return summarise(dict(zip(shrinkings, scores, strict=True)), held_out_ratio(splits))
 
 
 def draw_two_parts(
@@ -94,11 +94,17 @@ def draw_two_parts(
     labels = study.dataset.labels
     part_of_group: dict[int, int] = {}
     parts, left_out = np.full(len(labels), -1), []
-    for name, inside in zip(labels.classes, labels.member.T, strict=True):
+    for name, inside in zip(labels.classes, labels.indicator.T, strict=True):
         images = rng.permutation(np.flatnonzero(inside))
         room = [min(n_first, len(images) // 2), n_second]
+        n_groups = len(np.unique(study.groups[images]))
+        firsts: set[int] = set()
         for image in images:
-            part = part_of_group.setdefault(study.groups[image], 0 if room[0] else 1)
+            # A few large groups would all be drawn for the first set, so it gets at most half.
+            is_first = room[0] and len(firsts) < max(n_groups // 2, 1)
+            part = part_of_group.setdefault(study.groups[image], 0 if is_first else 1)
+            if part == 0:
+                firsts.add(study.groups[image])
             if room[part]:
                 parts[image], room[part] = part, room[part] - 1
         if not {0, 1} <= set(parts[images].tolist()):

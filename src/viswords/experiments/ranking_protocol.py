@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,12 +11,20 @@ import numpy as np
 from viswords.data.labelled import Labels
 from viswords.errors import InputError
 from viswords.experiments import published
-from viswords.experiments.methods import trial_for, with_controls
-from viswords.experiments.protocol import Findings, Study, announce, draw_two_parts, score_ways
+from viswords.experiments.methods import Shrinking, with_controls
+from viswords.experiments.protocol import (
+    Findings,
+    Study,
+    announce,
+    draw_two_parts,
+    score_shrinkings,
+)
 from viswords.experiments.summary import Row
 from viswords.settings import Settings, count_of
-from viswords.training.workshop import Workshop
-from viswords.validation.splits import Split, deal
+from viswords.training.corpus import Corpus
+from viswords.training.kept_words import ranking_for
+from viswords.training.vocabularies import learn_vocabularies, take_samples
+from viswords.validation.splits import Split, assign_parts
 
 _VOC_2006 = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")
 _SAMPLE = 250_000
@@ -57,23 +66,25 @@ class RankingProtocol:
                 max_size=None, grid=(1,), kernel_map="none", exact=True, random_state=study.seed,
             )  # fmt: skip
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
-            ways = with_controls(("chang", "chang (dropped)"), sizes, n_words)
-            with Workshop(study.dataset, base, study.runtime, cache_vocabularies=False) as shop:
+            shrinkings = with_controls(("chang", "chang (dropped)"), sizes, n_words)
+            with Corpus(study.dataset, base, study.runtime) as corpus:
+                findings.tables["timing"].append(
+                    _timing(study, corpus, base, word_images, papers_data)
+                )
                 for weighting, classifier in itertools.product(self.weightings, ("svm", "knn")):
                     values = features, n_words, weighting, classifier
                     announce(panel := dict(zip(findings.panels, values, strict=True)))
                     settings = base.replace(weighting=weighting, classifier=classifier)
-                    rows = score_ways(study, shop, settings, ways, splits, word_images)
+                    rows = score_shrinkings(
+                        study, corpus, settings, shrinkings, splits, word_images
+                    )
                     findings.results.extend(panel | row for row in _with_significance(rows))
                     findings.tables["paper"].append(_beside_paper(panel, rows, papers_data))
-                findings.tables["timing"].append(
-                    _timing(study, shop, base, word_images, papers_data)
-                )
         return findings
 
     def _splits(self, study: Study, images: np.ndarray, rng: np.random.Generator) -> list[Split]:
         labels, groups = study.dataset.labels.take(images), study.groups[images]
-        rounds = [deal(labels, groups, [1] * self.folds, rng) for _ in range(self.repeats)]
+        rounds = [assign_parts(labels, groups, [1] * self.folds, rng) for _ in range(self.repeats)]
         splits = [(images[r != k], images[r == k]) for r in rounds for k in range(self.folds)]
         if not all(len(test) for _, test in splits):
             raise InputError(
@@ -89,12 +100,12 @@ def _single_labelled(study: Study, notes: list[str]) -> tuple[Study, str]:
         return study, "Caltech-101" if "BACKGROUND_Google" in labels.classes else ""
     is_voc = set(_VOC_2006) <= set(labels.classes)
     classes = _VOC_2006 if is_voc else labels.classes
-    member = labels.member[:, [labels.classes.index(name) for name in classes]]
-    single = np.flatnonzero(member.sum(axis=1) == 1)
+    indicator = labels.indicator[:, [labels.classes.index(name) for name in classes]]
+    single = np.flatnonzero(indicator.sum(axis=1) == 1)
     which = "VOC 2006's ten classes" if is_voc else "the classes"
     notes.append(f"Only the {len(single):,} images with exactly one of {which} are used.")
     study = study.take(single)
-    dataset = dataclasses.replace(study.dataset, labels=Labels(classes, member[single]))
+    dataset = dataclasses.replace(study.dataset, labels=Labels(classes, indicator[single]))
     return dataclasses.replace(study, dataset=dataset), "VOC 2006" if is_voc else ""
 
 
@@ -125,13 +136,25 @@ def _beside_paper(panel: Row, rows: list[Row], papers_data: str) -> Row:
 
 
 def _timing(
-    study: Study, shop: Workshop, base: Settings, word_images: np.ndarray, papers_data: str
+    study: Study, corpus: Corpus, base: Settings, word_images: np.ndarray, papers_data: str
 ) -> Row:
-    if (key := study.key("timing", base, word_images)) not in study.journal:
-        trials = [trial_for(method, base.n_words, base, word_images) for method in ("chang", "mi")]
-        shop.prepare(trials)
-        stages = shop.full_counter(trials[0]), *map(shop.ranking, trials)
-        study.journal[key] = [shop.seconds[id(stage)] for stage in stages]
+    """Time k-means and both rankings. The trials that follow share what is made here."""
+    key = study.key("timing", base, word_images)
+    if key not in study.journal:
+        samples = take_samples(corpus, base, word_images)
+        # A vocabulary from the cache would take no time.
+        corpus.runtime = dataclasses.replace(study.runtime, cache=None)
+        start = time.perf_counter()
+        channels = learn_vocabularies(corpus, base, samples)
+        seconds = [time.perf_counter() - start]
+        corpus.runtime = study.runtime
+        corpus.encode([channels])
+        for method in ("chang", "mi"):
+            start = time.perf_counter()
+            trial = Shrinking(method, base.n_words).paper_trial(base, word_images)
+            ranking_for(corpus, trial, channels)
+            seconds.append(time.perf_counter() - start)
+        study.journal[key] = seconds
     row: Row = {"features": base.features, "words": base.n_words}
     theirs = published.seconds(papers_data, base.n_words)
     for name, ours, paper in zip(

@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any
 
 from viswords.data.sources import as_dataset
-from viswords.encoding.describer import Describer
 from viswords.errors import InputError
 from viswords.experiments.journal import Journal
 from viswords.experiments.output import check_results_folder, write_findings
@@ -12,6 +11,7 @@ from viswords.experiments.phow_protocol import PhowProtocol
 from viswords.experiments.protocol import Findings, Study
 from viswords.experiments.ranking_protocol import RankingProtocol
 from viswords.experiments.topics_protocol import TopicsProtocol
+from viswords.features.catalogue import extractors_for, reader_for
 from viswords.runtime.context import open_runtime
 from viswords.runtime.files import StrPath, make_folder
 from viswords.settings import RUNTIME_OPTIONS, Settings, check_choice, check_whole
@@ -75,13 +75,13 @@ def reproduce(
     check_whole("repeats", options.get("repeats", 1))
     protocol = dataclasses.replace(protocol, **options)
     for features in getattr(protocol, "features", ()):
-        Describer.of(Settings.of(features=features))
+        extractors_for(Settings.of(features=features))
     dataset = as_dataset(data)
     check_trainable(dataset)
     check_results_folder(output, dataset, ["progress.jsonl", *_FURTHER_TABLES[name]])
     folder = make_folder(output)
     with open_runtime(**running) as runtime:
-        fingerprints = fingerprints_of(dataset, Describer.of(Settings()), runtime)
+        fingerprints = fingerprints_of(dataset, reader_for(Settings()), runtime)
         journal = Journal(folder / "progress.jsonl", fingerprints)
         study = Study(dataset, group_numbers(dataset, fingerprints), journal, runtime, random_state)
         findings: Findings = protocol.run(study)

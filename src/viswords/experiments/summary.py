@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from viswords.experiments.methods import Shrinking
 from viswords.settings import CONTROLS
 from viswords.validation.splits import Split
 
 Row = dict[str, Any]
 
 
-def summarise(
-    scores: Mapping[tuple[str, int], Sequence[float]], held_out_ratio: float
-) -> list[Row]:
+def summarise(scores: Mapping[Shrinking, Sequence[float]], held_out_ratio: float) -> list[Row]:
     """One row for each (method, size), from its score in each fold.
 
     `difference` is from the better control of the same size, and `difference_from_all` from all
@@ -23,8 +22,10 @@ def summarise(
     rows = []
     for (method, size), folds in scores.items():
         rivals = [name for name in CONTROLS[1:] if method != "all" and (name, size) in scores]
-        control = max(rivals, key=lambda name: float(np.mean(scores[name, size])), default="all")
-        versus = paired(folds, scores.get((control, size), everything), held_out_ratio)
+        control = max(
+            rivals, key=lambda name: float(np.mean(scores[Shrinking(name, size)])), default="all"
+        )
+        versus = paired(folds, scores.get(Shrinking(control, size), everything), held_out_ratio)
         versus_all = paired(folds, everything, held_out_ratio)
         rows.append({
             "method": method,

@@ -1,27 +1,25 @@
 """Gupta and Bowden, section 5: topics against k-means, one yes-or-no task for each category."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from viswords.data.labelled import Labels
 from viswords.errors import InputError, some_of, warn
-from viswords.experiments.methods import trial_for, with_controls
+from viswords.experiments.methods import Shrinking, with_controls
 from viswords.experiments.protocol import Findings, Study, announce
 from viswords.experiments.summary import held_out_ratio, summarise
-from viswords.model.neighbours import NeighbourClassifier
+from viswords.runtime.workers import slices
 from viswords.settings import Settings, count_of
-from viswords.training.fitting import fit_vector_map, score_vectors
-from viswords.training.workshop import Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
 from viswords.validation import metrics
-from viswords.validation.splits import deal
+from viswords.validation.splits import assign_parts
 
 _NEIGHBOURS = 10
 _METHODS = ("topics-images (random start)", "topics-images")
-
-Way = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class TopicsProtocol:
 
     def run(self, study: Study) -> Findings:
         rng = np.random.default_rng(study.seed)
-        parts = deal(study.dataset.labels, study.groups, [1] * self.folds, rng)
+        parts = assign_parts(study.dataset.labels, study.groups, [1] * self.folds, rng)
         tasks = self._tasks(study, parts, rng)
         splits = [
             (np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in range(self.folds)
@@ -56,39 +54,41 @@ class TopicsProtocol:
             settings = Settings.of(
                 features="sift", pca=13, n_words=n_words, n_samples=max(10 * n_words, 100_000),
                 max_iter=100, exact=True, max_size=None, grid=(1,), kernel_map="none",
-                random_state=study.seed,
+                classifier="knn", n_neighbours=_NEIGHBOURS, random_state=study.seed,
             )  # fmt: skip
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
-            ways = with_controls(_METHODS, sizes, n_words)
+            shrinkings = with_controls(_METHODS, sizes, n_words)
             for codebook in ("for each category", "one for all"):
                 announce(panel := {"words": n_words, "codebook": codebook})
                 shared = [tasks] if codebook == "one for all" else [{at: tasks[at]} for at in tasks]
                 scores = np.concatenate(
                     [
-                        self._f1(study, settings, ways, parts, some, len(shared) == 1)
+                        self._f1(study, settings, shrinkings, parts, some, len(shared) == 1)
                         for some in shared
                     ],
                     axis=2,
                 )
-                by_way = dict(zip(ways, scores.mean(axis=2).T.tolist(), strict=True))
+                by_shrinking = dict(zip(shrinkings, scores.mean(axis=2).T.tolist(), strict=True))
                 findings.results.extend(
-                    panel | row for row in summarise(by_way, held_out_ratio(splits))
+                    panel | row for row in summarise(by_shrinking, held_out_ratio(splits))
                 )
                 by_task = scores.mean(axis=0).tolist()
                 findings.tables["categories"].extend(
                     panel | {"category": study.dataset.labels.classes[at], "method": method,
                              "size": size, "f1": f1}
-                    for (method, size), means in zip(ways, by_task, strict=True)
+                    for (method, size), means in zip(shrinkings, by_task, strict=True)
                     for at, f1 in zip(tasks, means, strict=True)
                 )  # fmt: skip
         return findings
 
-    def _tasks(self, study: Study, parts: np.ndarray, rng: np.random.Generator) -> dict[int, Any]:
+    def _tasks(
+        self, study: Study, parts: np.ndarray, rng: np.random.Generator
+    ) -> dict[int, np.ndarray]:
         """For each category, a mask of its positives and of as many negatives in each fold."""
         labels, tasks, left_out = study.dataset.labels, {}, []
-        negatives = ~labels.member & metrics.counted_entries(labels)
+        negatives = ~labels.indicator & metrics.counted_entries(labels)
         for at, name in enumerate(labels.classes):
-            chosen = labels.member[:, at].copy()
+            chosen = labels.indicator[:, at].copy()
             sizes = np.bincount(parts[chosen], minlength=self.folds)
             for k, size in enumerate(sizes):
                 chosen[rng.permutation(np.flatnonzero(negatives[:, at] & (parts == k)))[:size]] = (
@@ -110,45 +110,48 @@ class TopicsProtocol:
         self,
         study: Study,
         settings: Settings,
-        ways: list[Way],
+        shrinkings: list[Shrinking],
         parts: np.ndarray,
-        tasks: dict[int, Any],
+        tasks: dict[int, np.ndarray],
         from_all_images: bool,
     ) -> np.ndarray:
-        """(folds, ways, tasks), with one codebook a fold for all of `tasks`."""
+        """(folds, shrinkings, tasks), with one codebook a fold for all of `tasks`."""
         used = np.flatnonzero(np.any(list(tasks.values()), axis=0) | from_all_images)
         study, parts = study.take(used), parts[used]
         tasks = {at: chosen[used] for at, chosen in tasks.items()}
         keys = [
-            study.key(settings, ways, parts == k, list(tasks), *tasks.values())
+            study.key(settings, shrinkings, parts == k, list(tasks), *tasks.values())
             for k in range(self.folds)
         ]
         for k, key in enumerate(keys):
             if key not in study.journal:
-                with Workshop(study.dataset, settings, study.runtime) as shop:
-                    study.journal[key] = _score_fold(shop, settings, ways, parts == k, tasks)
+                with Corpus(study.dataset, settings, study.runtime) as corpus:
+                    study.journal[key] = _score_fold(
+                        corpus, settings, shrinkings, parts == k, tasks
+                    )
         return np.array([study.journal[key] for key in keys])
 
 
 def _score_fold(
-    shop: Workshop, settings: Settings, ways: list[Way], held_out: np.ndarray, tasks: dict[int, Any]
+    corpus: Corpus,
+    settings: Settings,
+    shrinkings: list[Shrinking],
+    held_out: np.ndarray,
+    tasks: dict[int, np.ndarray],
 ) -> list[list[float]]:
-    trials = [trial_for(*way, settings, np.flatnonzero(~held_out)) for way in ways]
-    shop.prepare(trials)
-    results = []
-    for trial in trials:
-        counter = shop.counter(trial)
-        vector_map, _ = fit_vector_map(shop, trial, counter, trial.train)
-        scores = []
-        for at, chosen in tasks.items():
-            positive = shop.dataset.labels.member[:, at]
-            answers = Labels((True, False), np.column_stack([positive, ~positive]))
-            train, test = (
-                np.flatnonzero(chosen & shop.readable & side) for side in (~held_out, held_out)
-            )
-            known, asked = (shop.vectors(counter, vector_map, images) for images in (train, test))
-            voters = NeighbourClassifier.of(known, answers.member[train], _NEIGHBOURS)
-            predicted = metrics.best_only(score_vectors(shop, voters, asked))
-            scores.append(float(metrics.Tally.of(answers.take(test), predicted).f1[0]))
-        results.append(scores)
-    return results
+    """(shrinkings, tasks). The words come from all the fold's training images."""
+    trials, tests = [], []
+    for shrinking in shrinkings:
+        for category, chosen in tasks.items():
+            positive = corpus.dataset.labels.indicator[:, category]
+            yes_or_no = Labels((True, False), np.column_stack([positive, ~positive]))
+            train = np.flatnonzero(chosen & ~held_out)
+            trial = shrinking.paper_trial(settings, train, np.flatnonzero(~held_out))
+            trials.append(dataclasses.replace(trial, labels=yes_or_no))
+            tests.append(np.flatnonzero(chosen & held_out))
+    scores = []
+    for fitted, test in zip(fit_many(corpus, trials), tests, strict=True):
+        images = corpus.readable_of(test)
+        tally = metrics.Tally.of(fitted.labels.take(images), fitted.answers(images).chosen)
+        scores.append(float(tally.f1[0]))
+    return [scores[part] for part in slices(len(scores), len(tasks))]

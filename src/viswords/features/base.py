@@ -1,26 +1,40 @@
 """What every extractor takes and gives."""
 
-import dataclasses
+import copy
+import inspect
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from viswords.data.pixels import ImageSource, PixelRule
 from viswords.errors import InputError
+from viswords.features.views import FLIPPED, MIRRORED, TRANSPOSED, View
+from viswords.runtime.stage import digest_of
+from viswords.settings import EncoderSettings, Settings
+from viswords.vocabulary.codebook import as_descriptors
+
+_USUAL_PATCH_SIZE = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """One image's local descriptors.
+    """One image's local descriptors, with where each was found.
 
-    Attributes:
-        descriptors: (n, width), uint8 or float32.
-        xy: (n, 2), each patch's centre in pixels, or None where positions are unknown.
-        patch_sizes: (n,), each patch's side in pixels, or None.
-        image_size: the (width, height) of the image that the positions refer to, or None.
-        view: which turned or mirrored view of the image that is; 0 is the image itself.
+    Args:
+        descriptors (ndarray): (n, width). uint8 is searched as bytes, and all else as float32.
+        xy (ndarray or None, default None): (n, 2), each patch's centre in pixels. The centre of
+            the top left pixel is (0, 0). Spatial cells and explanations need it.
+        patch_sizes (ndarray or None, default None): (n,), each patch's side in pixels.
+        image_size (tuple or None, default None): the (width, height) that `xy` refers to.
+        view (int, default 0): which turn or mirroring of the image that is; 0 is none.
+
+    Examples:
+        >>> import viswords as vw
+        >>> found = vw.DenseSIFT(step=8).extract("photo.png")
+        >>> found.descriptors.shape == (len(found), 128), found.image_size
+        (True, (100, 100))
     """
 
     descriptors: np.ndarray
@@ -34,44 +48,172 @@ class Features:
 
     @property
     def is_blank(self) -> bool:
-        """No descriptors, or only the zero ones of a flat picture."""
+        """Whether there are no descriptors, or only the zero ones of a flat picture."""
         return not (self.descriptors[::61].any() or self.descriptors.any())
 
+    def upright_xy(self) -> np.ndarray:
+        """Where the patches of a turned view lie in the image itself."""
+        if self.xy is None or self.image_size is None:
+            raise InputError("The extractor gives no positions (xy), so its words cannot be shown.")
+        xy = self.xy.copy()
+        for axis, turn in enumerate((MIRRORED, FLIPPED)):
+            if self.view & turn:
+                xy[:, axis] = self.image_size[axis] - 1 - xy[:, axis]
+        return xy[:, ::-1] if self.view & TRANSPOSED else xy
 
-@dataclass
+
 class Extractor(ABC):
-    """A kind of local descriptor. It holds settings and no results, so threads can share it."""
+    """A kind of local descriptor. Subclass it, and write `describe`, to use your own.
 
-    def extract(self, image: ImageSource) -> Features:
-        """Describe a path, a NumPy array or a Pillow image, at its own size."""
-        return self.describe(PixelRule().read(image, self.wants_colour).pixels)
+    Keep each argument of ``__init__`` in an attribute of the same name, as a dataclass does. An
+    extractor is shared between threads, so `describe` must not change it. A saved model records
+    your class's name and settings but no code, so pass the extractor to `load` again.
+
+    Attributes:
+        wants_colour (bool, default False): whether `describe` gets RGB instead of grey.
+
+    Examples:
+        >>> import numpy as np
+        >>> import viswords as vw
+        >>> class Squares(vw.Extractor):
+        ...     def __init__(self, step=4):
+        ...         self.step = step
+        ...     def describe(self, pixels):
+        ...         windows = np.lib.stride_tricks.sliding_window_view(pixels, (5, 5))
+        ...         windows = windows[:: self.step, :: self.step]
+        ...         ys, xs = np.indices(windows.shape[:2]).reshape(2, -1) * self.step + 2
+        ...         values = windows.reshape(-1, 25)
+        ...         values = values - values.mean(axis=1, keepdims=True)
+        ...         return vw.Features(values, np.column_stack([xs, ys]), np.full(len(xs), 5))
+        >>> clf = vw.ImageClassifier(features=Squares(step=3), n_words=30).fit("photos/train")
+        >>> clf.save("squares.vw")
+        >>> vw.load("squares.vw", features=Squares(step=3)).predict(["photo.png"]).tolist()
+        ['blobs']
+    """
+
+    wants_colour: ClassVar[bool] = False
+    needs_pixels: ClassVar[bool] = True
+    is_slow: ClassVar[bool] = True
+    """Whether describing an image takes longer than reading its descriptors from disk."""
+    word_share: ClassVar[float] = 1.0
+    """Its part of a model's words and topics, against the other extractors' parts."""
+    weight: ClassVar[float] = 1.0
+    """What its part of the vector is multiplied by."""
 
     @abstractmethod
     def describe(self, pixels: np.ndarray) -> Features:
-        """Describe float32 pixels as `PixelRule.read` gives them."""
+        """Find the descriptors of one picture.
+
+        Args:
+            pixels (ndarray): float32, (height, width), or with `wants_colour` (height, width, 3).
+                Black is 0 and white is 1, and a few values may lie beyond them.
+
+        Returns:
+            Features: the descriptors, with their positions in `pixels`. A descriptor of all
+            zeros stands for a flat patch, and an image with no others counts as blank.
+        """
+
+    def extract(self, image: ImageSource) -> Features:
+        """Read an image at its own size, and describe it.
+
+        Args:
+            image (path, ndarray or Pillow image): the image.
+
+        Returns:
+            Features: its descriptors.
+
+        Raises:
+            InputError: if the image cannot be read.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.DenseSIFT().extract("photo.png").descriptors.dtype
+            dtype('uint8')
+        """
+        return self.features_of(View(PixelRule().read(image, self.wants_colour).pixels))
+
+    def features_of(self, view: View) -> Features:
+        return view.once(id(self), lambda: self.describe_view(view))
+
+    def describe_view(self, view: View) -> Features:
+        """Override this instead of calling `describe` to share work through `View.once`."""
+        found = self.describe(view.rgb if self.wants_colour else view.grey)
+        if self.is_built_in:
+            return found
+        if not isinstance(found, Features):
+            raise InputError(f"{type(self).__name__}.describe must return a viswords.Features.")
+        return checked(Features(found.descriptors, found.xy, found.patch_sizes, view.size))
+
+    @classmethod
+    def named_in(cls, settings: Settings) -> Self:
+        """The extractor that this class's name stands for, among these settings."""
+        return cls()
+
+    @classmethod
+    def default_settings(cls, has_counts: bool) -> dict[str, object]:
+        """The model's settings that suit it, for a histogram or for another encoding."""
+        return {}
+
+    def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:
+        """How its own descriptors are encoded, given what the model asks for."""
+        return shared
+
+    def prepare(self) -> None:  # noqa: B027
+        """Load what `describe` needs, or raise now if that is missing."""
+
+    def relocated(self, weights: str | None = None, device: str | None = None) -> Self:
+        """For a network, a copy that finds its weights or runs elsewhere. Others stay the same."""
+        return self
 
     @property
-    def wants_colour(self) -> bool:
-        return False
-
-    def check_ready(self) -> None:  # noqa: B027
-        """Raise now if a library that `describe` needs is missing."""
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("viswords.")
 
     @property
-    def is_slow(self) -> bool:
-        """Whether describing an image takes longer than reading its descriptors from disk."""
-        return True
+    def cache_key(self) -> bytes | None:
+        """None for a user's extractor, whose code may change while its settings do not."""
+        return digest_of(self) if self.is_built_in else None
 
-    # With these two, a scikit-learn search can reach in, as in `features__step`.
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+    # With these three, scikit-learn can clone an extractor and reach in, as in `features__step`.
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        names = inspect.signature(type(self)).parameters
+        return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         if unknown := params.keys() - self.get_params().keys():
             raise InputError(f"{type(self).__name__} has no setting {', '.join(sorted(unknown))}.")
-        vars(self).update(vars(dataclasses.replace(self, **params)))
+        vars(self).update(vars(type(self)(**self.get_params() | params)))
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.copy(self)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({settings})"
+
+
+def checked(given: Features) -> Features:
+    """A user's features, in the types and shapes that kernels take."""
+    if given.descriptors is None or len(given.descriptors) == 0:
+        places = np.empty((0, 2), np.float32), np.empty(0, np.float32)
+        return Features(np.empty((0, 0), np.uint8), *places, given.image_size)
+    descriptors = as_descriptors(given.descriptors)
+    if given.xy is None:
+        return Features(descriptors)
+    xy = np.array(given.xy, np.float32, order="C")
+    if xy.shape != (len(descriptors), 2) or not np.isfinite(xy).all():
+        raise InputError(
+            f"Positions must be finite (x, y) pairs, one for each of the {len(descriptors)} "
+            f"descriptors, not an array of shape {xy.shape}."
+        )
+    if given.image_size is not None and not min(given.image_size) > 0:
+        raise InputError(f"An image's size must be (width, height), not {given.image_size}.")
+    sides = np.asarray(_USUAL_PATCH_SIZE if given.patch_sizes is None else given.patch_sizes, "f4")
+    if sides.shape not in ((), (len(xy),)) or not (np.isfinite(sides) & (sides > 0)).all():
+        raise InputError("patch_sizes must be one positive number, or one for each descriptor.")
+    return Features(descriptors, xy, np.full(len(xy), sides), given.image_size)
 
 
 def to_bytes(pixels: np.ndarray) -> np.ndarray:
-    return np.rint(pixels.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.rint(pixels.clip(0, 1) * 255), np.uint8)

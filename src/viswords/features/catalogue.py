@@ -1,60 +1,84 @@
-"""Extractors by name."""
+"""The reader and the extractors that a model's settings ask for."""
 
-import dataclasses
-from typing import Any
+import copy
+import os
+from collections.abc import Sequence
 
+import numpy as np
+
+from viswords.data.pixels import PixelRule
+from viswords.errors import InputError
 from viswords.features.base import Extractor
-from viswords.features.dense_sift import DenseSIFT
-from viswords.features.dinov2 import DINOv2
-from viswords.features.sift import SIFT
-from viswords.features.surf import SURF
-from viswords.presets import DENSE_SIFT_OF_PRESET
-from viswords.runtime.stage_files import plain_params
-from viswords.runtime.workers import single_threaded_libraries
+from viswords.features.chroma import Chroma
+from viswords.features.precomputed import DescriptorReader
+from viswords.features.reader import ImageReader, Reader
+from viswords.registry import EXTRACTORS
+from viswords.runtime.stage import digest_of
+from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.settings import Settings
 
-EXTRACTORS: dict[str, type[Extractor]] = {
-    "dense-sift": DenseSIFT,
-    "sift": SIFT,
-    "surf": SURF,
-    "dinov2": DINOv2,
-}
+SHORTEST_SIDE = 48
+"""A thin image is not shrunk below this, so that patches still fit across it."""
 
 
-def extractor_for(settings: Settings) -> Extractor | None:
-    """None stands for descriptors that the user computed."""
-    if isinstance(settings.features, Extractor):
-        extractor = dataclasses.replace(settings.features)  # the user may go on to change theirs
-    elif settings.features == "precomputed":
-        return None
-    else:
-        extractor = _named(settings)
-    extractor.check_ready()
-    single_threaded_libraries.include_new()
-    return extractor
+def reader_for(settings: Settings) -> Reader:
+    if not settings.needs_pixels:
+        return DescriptorReader()
+    min_side = min(SHORTEST_SIDE, (settings.max_size or 0) // 2)
+    rule = PixelRule(settings.max_size, settings.intensity_range, min_side=min_side)
+    return ImageReader(rule, settings.symmetry)
 
 
-def is_usual(extractor: Extractor, settings: Settings) -> bool:
-    """Whether naming the features gives this extractor, so that a command can ask for it."""
-    if settings.features not in EXTRACTORS:
-        return False
-    usual = plain_params(_named(settings))
-    return all(
-        usual[name] == value
-        for name, value in plain_params(extractor).items()
-        if name != "weights_digest"
+def extractors_for(settings: Settings) -> tuple[Extractor, ...]:
+    """A user's extractors are copied, because the user may go on to change them."""
+    extractors = tuple(
+        EXTRACTORS[each].load().named_in(settings) if isinstance(each, str) else copy.copy(each)
+        for each in settings.feature_list
     )
+    if settings.colour and not extractors[0].wants_colour:
+        extractors += (Chroma(extractors[0]),)
+    return prepared(relocated(extractors, weights=settings.weights))
 
 
-def _named(settings: Settings) -> Extractor:
-    options: dict[str, Any] = {} if settings.weights is None else {"weights": settings.weights}
-    if settings.features == "dense-sift":
-        options = DENSE_SIFT_OF_PRESET[settings.preset]
-    return EXTRACTORS[settings.features](**options)
+def prepared(extractors: tuple[Extractor, ...]) -> tuple[Extractor, ...]:
+    for extractor in extractors:
+        extractor.prepare()
+    single_threaded_libraries.include_new()
+    return extractors
 
 
-def name_of(extractor: Extractor | None) -> str:
-    if extractor is None:
-        return "precomputed"
-    names = {kind: name for name, kind in EXTRACTORS.items()}
-    return names.get(type(extractor), type(extractor).__name__)
+def relocated(
+    extractors: Sequence[Extractor], weights: str | None = None, device: str | None = None
+) -> tuple[Extractor, ...]:
+    """Give the networks among them other weights or another device, if that is asked for."""
+    if weights is None and device is None:
+        return tuple(extractors)
+    moved = tuple(extractor.relocated(weights, device) for extractor in extractors)
+    if all(new is old for new, old in zip(moved, extractors, strict=True)):
+        option = "device (--device)" if weights is None else "weights (--weights)"
+        raise InputError(f"{option} applies only to --features dinov2. Leave it out.")
+    return moved
+
+
+def name_of(extractor: Extractor) -> str:
+    names = (name for name, kind in EXTRACTORS.items() if kind.holds(extractor))
+    return next(names, type(extractor).__name__)
+
+
+def plain_settings(extractor: Extractor) -> dict[str, object]:
+    """Its settings as JSON values. Large arrays become digests, and other objects their names."""
+    return {name: _plain(value) for name, value in extractor.get_params().items()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist()) if value.size <= 64 else digest_of(value).hex()
+    if isinstance(value, tuple | list | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike) or (isinstance(value, float) and not np.isfinite(value)):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return getattr(value, "__name__", type(value).__name__)

@@ -4,14 +4,15 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from viswords.errors import InputError
 from viswords.features import dense_sift_kernels as kernels
 from viswords.features.base import Extractor, Features
-from viswords.settings import check_whole
+from viswords.presets import DENSE_SIFT_OF_PRESET
+from viswords.settings import Settings, check_amount, check_whole
 
 _SIZE_PER_SIGMA = 6
 _WINDOW_SIGMA_IN_BINS = 1.5
@@ -37,18 +38,20 @@ class DenseSIFT(Extractor):
     root: bool = True
     min_contrast: float = 0.005
 
+    is_slow = False
+
     def __post_init__(self) -> None:
-        check_whole("step", self.step)
+        check_whole("step", self.step, most=1 << 16)
         if np.ndim(self.sizes) != 1 or len(self.sizes) == 0:
             raise InputError(f"sizes must list bin sizes, such as (4, 8), not {self.sizes!r}.")
         for size in self.sizes:
             check_whole("each of sizes", size, most=_LARGEST_SIZE)
-        if not self.min_contrast >= 0:
-            raise InputError(f"min_contrast must be 0 or more, not {self.min_contrast!r}.")
+        check_amount("min_contrast", self.min_contrast)
+        self.sizes = tuple(self.sizes)
 
-    @property
-    def is_slow(self) -> bool:
-        return False
+    @classmethod
+    def named_in(cls, settings: Settings) -> Self:
+        return cls(**DENSE_SIFT_OF_PRESET[settings.preset])
 
     def describe(self, pixels: np.ndarray) -> Features:
         height, width = pixels.shape

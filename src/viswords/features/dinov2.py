@@ -1,24 +1,26 @@
 """DINOv2's patch tokens as local descriptors."""
 
+import copy
 import functools
 import math
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
 
-from viswords.data.pixels import as_rgb
 from viswords.errors import InputError, import_extra
 from viswords.features.base import Extractor, Features
 from viswords.runtime.devices import torch_device
+from viswords.runtime.locks import hold_during_fork
 from viswords.runtime.stage import digest_of
 from viswords.settings import check_whole
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-_loading = threading.Lock()
+_loading = threading.RLock()
+hold_during_fork(_loading)
 
 
 @dataclass
@@ -35,15 +37,29 @@ class DINOv2(Extractor):
     n_patches: int = 256
     weights_digest: str | None = None
 
+    wants_colour = True
+
     def __post_init__(self) -> None:
         check_whole("n_patches", self.n_patches, most=4096)
         self.device: str | None = None  # where it runs is not part of a model
 
-    @property
-    def wants_colour(self) -> bool:
-        return True
+    @classmethod
+    def default_settings(cls, has_counts: bool) -> dict[str, object]:
+        always = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,)}
+        if has_counts:
+            return always | {"n_words": 2048}
+        return always | {"n_words": 16, "pca": None, "position": False}
 
-    def check_ready(self) -> None:
+    def relocated(self, weights: str | None = None, device: str | None = None) -> Self:
+        moved = copy.copy(self)
+        moved.weights, moved.device = weights or self.weights, device or self.device
+        return moved
+
+    @property
+    def cache_key(self) -> bytes | None:
+        return super().cache_key and digest_of(self, self.device)
+
+    def prepare(self) -> None:
         self.weights = str(self.weights)
         self.weights_digest = self._network()[1]
 
@@ -58,7 +74,7 @@ class DINOv2(Extractor):
         size = n_columns * patch, n_rows * patch
         bands = [
             np.asarray(Image.fromarray(band).resize(size, Image.Resampling.BICUBIC))
-            for band in np.moveaxis((as_rgb(pixels).clip(0, 1) - _MEAN) / _DEVIATION, 2, 0)
+            for band in np.moveaxis((pixels.clip(0, 1) - _MEAN) / _DEVIATION, 2, 0)
         ]
         with torch.inference_mode():
             tokens = network(torch.from_numpy(np.stack(bands)[None]).to(network.device))

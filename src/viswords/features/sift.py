@@ -7,7 +7,7 @@ import numpy as np
 
 from viswords.errors import import_extra
 from viswords.features.base import Extractor, Features, to_bytes
-from viswords.settings import check_whole
+from viswords.settings import check_amount, check_whole
 
 _PATCH_PER_KEYPOINT_SIZE = 6
 
@@ -28,9 +28,10 @@ class SIFT(Extractor):
 
     def __post_init__(self) -> None:
         if self.max_keypoints is not None:
-            check_whole("max_keypoints", self.max_keypoints)
+            check_whole("max_keypoints", self.max_keypoints, most=1 << 30)
+        check_amount("contrast_threshold", self.contrast_threshold)
 
-    def check_ready(self) -> None:
+    def prepare(self) -> None:
         opencv()
 
     def describe(self, pixels: np.ndarray) -> Features:

@@ -7,7 +7,7 @@ import numpy as np
 
 from viswords.errors import import_extra
 from viswords.features.base import Extractor, Features, to_bytes
-from viswords.settings import check_whole
+from viswords.settings import check_amount, check_whole
 
 _PATCH_PER_SCALE = 20
 _SMALLEST_SIDE = 32
@@ -26,9 +26,14 @@ class SURF(Extractor):
     threshold: float = 0.1
 
     def __post_init__(self) -> None:
-        check_whole("max_keypoints", self.max_keypoints)
+        check_whole("max_keypoints", self.max_keypoints, most=1 << 30)
+        check_amount("threshold", self.threshold)
 
-    def check_ready(self) -> None:
+    @classmethod
+    def default_settings(cls, has_counts: bool) -> dict[str, object]:
+        return {} if has_counts else {"pca": 48}
+
+    def prepare(self) -> None:
         _mahotas_surf()
 
     def describe(self, pixels: np.ndarray) -> Features:

@@ -1,1 +1,1 @@
-"""Classifiers as arrays, the fitted model and its file."""
+"""The fitted model: prediction, explanation and its file."""

@@ -1,46 +1,22 @@
 """Saving and loading a model."""
 
+import dataclasses
 import io
+import json
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
-from viswords.data.pixels import PixelRule
-from viswords.encoding.dense import DenseMap
-from viswords.encoding.describer import Describer
-from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.mixture import Mixture
-from viswords.encoding.residuals import ResidualEncoder
-from viswords.encoding.with_colour import WithColour
-from viswords.errors import InputError
-from viswords.features.catalogue import EXTRACTORS
-from viswords.features.dinov2 import DINOv2
-from viswords.features.pca import Projection
-from viswords.model.calibration import Calibration
+from viswords.encoders.channel import relocated_channels
+from viswords.features.base import Extractor
+from viswords.features.catalogue import plain_settings, prepared
+from viswords.model import format_1
 from viswords.model.fitted import Model
-from viswords.model.linear import LinearClassifier
-from viswords.model.neighbours import NeighbourClassifier
-from viswords.runtime.archive import MODEL
+from viswords.runtime.archive import MODEL, Refusal
 from viswords.runtime.files import StrPath, replacing
-from viswords.runtime.stage_files import flatten, rebuild
-from viswords.vocabulary.codebook import Codebook
+from viswords.runtime.schema import Maker, Writer, rebuild
+from viswords.settings import Settings
 
-# These names, and the fields of these classes, are the file format.
-STAGES: dict[str, type] = {
-    "model": Model,
-    "describer": Describer,
-    "pixel-rule": PixelRule,
-    "projection": Projection,
-    "codebook": Codebook,
-    "word-counter": WordCounter,
-    "histogram-map": HistogramMap,
-    "mixture": Mixture,
-    "residual-encoder": ResidualEncoder,
-    "with-colour": WithColour,
-    "dense-map": DenseMap,
-    "linear": LinearClassifier,
-    "neighbours": NeighbourClassifier,
-    "calibration": Calibration,
-    **EXTRACTORS,
-}
+_OWN_EXTRACTOR = "own-extractor"
 
 
 def save_model(model: Model, path: StrPath) -> None:
@@ -49,28 +25,61 @@ def save_model(model: Model, path: StrPath) -> None:
 
 
 def saved_size(model: Model) -> int:
-    _write(model, stream := io.BytesIO())
+    stream = io.BytesIO()
+    _write(model, stream)
     return stream.getbuffer().nbytes
 
 
-def _write(model: Model, stream: BinaryIO) -> None:
-    arrays: dict[str, object] = {}
-    manifest = {"summary": model.summary(), "model": flatten(model, STAGES, arrays)}
-    MODEL.write(stream, manifest, arrays)
+def load_model(
+    path: StrPath,
+    diagnostics: bool = True,
+    weights: str | None = None,
+    own_extractors: Sequence[Extractor] = (),
+) -> Model:
+    """`weights` says where a network's weights are now, if not where they were in training."""
 
+    def own_extractor(name: str, settings: str, number: int) -> Extractor:
+        matches = [each for each in own_extractors if _identity(each) == (name, settings)]
+        if number >= len(matches):
+            arguments = ", ".join(f"{key}={value!r}" for key, value in json.loads(settings).items())
+            raise Refusal(
+                f"{path}: this model was trained with your own extractor, and a model holds no "
+                f"code. Open it in Python with viswords.load(path, features={name}({arguments}))."
+            )
+        return matches[number]
 
-def load_model(path: StrPath, diagnostics: bool = True, weights: str | None = None) -> Model:
-    """`weights` says where the network's weights are now, if not where they were in training."""
     with MODEL.open(path) as (manifest, archive):
         if not diagnostics:
             del manifest["model"]["fields"]["diagnostics"]
-        model = rebuild(manifest["model"], STAGES, archive)
+        makers: Mapping[str, Maker] = {_OWN_EXTRACTOR: own_extractor}
+        if manifest["format_version"] == 1:
+            makers = format_1.MAKERS
+        model = rebuild(manifest["model"], archive, makers)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
+        Settings(**model.settings)  # this refuses damaged ones
     if weights is not None:
-        if not isinstance(model.describer.extractor, DINOv2):
-            raise InputError(f"{path}: this model uses no network. Leave out --weights.")
-        model.describer.extractor.weights = weights
-    if model.describer.extractor is not None:
-        model.describer.extractor.check_ready()
+        model = dataclasses.replace(model, channels=relocated_channels(model.channels, weights))
+    prepared(tuple(channel.extractor for channel in model.channels))
     return model
+
+
+def _write(model: Model, stream: BinaryIO) -> None:
+    namesakes: dict[tuple[str, str], list[int]] = {}
+
+    def stand_in(extractor: object) -> tuple[str, dict[str, object]]:
+        """A user's extractors are told apart by name and settings, and failing that by order."""
+        assert isinstance(extractor, Extractor)
+        name, settings = _identity(extractor)
+        seen = namesakes.setdefault((name, settings), [])
+        if id(extractor) not in seen:
+            seen.append(id(extractor))
+        fields = {"name": name, "settings": settings, "number": seen.index(id(extractor))}
+        return _OWN_EXTRACTOR, fields
+
+    writer = Writer(stand_in)
+    MODEL.write(stream, {"summary": model.summary(), "model": writer.node(model)}, writer.arrays)
+
+
+def _identity(extractor: Extractor) -> tuple[str, str]:
+    return type(extractor).__name__, json.dumps(plain_settings(extractor), sort_keys=True)

@@ -3,57 +3,79 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from viswords.encoding.dense import DenseMap
-from viswords.encoding.describer import Describer
-from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.residuals import ResidualEncoder
-from viswords.encoding.with_colour import WithColour
-from viswords.model.calibration import Calibration
-from viswords.model.linear import LinearClassifier
-from viswords.model.neighbours import NeighbourClassifier
+from viswords.classifiers.base import Classifier
+from viswords.classifiers.calibration import Calibration
+from viswords.data.labelled import Label
+from viswords.encoders.channel import Channel, Channels, first_words, vector_map_of
+from viswords.encoders.vectors import VectorMap
+from viswords.features.catalogue import name_of, plain_settings
+from viswords.features.reader import Reader
+from viswords.model.diagnostics import Diagnostics
+from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage
-from viswords.runtime.stage_files import plain_params
+from viswords.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Model(Stage):
-    """Prediction depends on the stages alone.
+    """Prediction depends on the reader, channels, classifier and calibration alone.
 
     Attributes:
-        settings: what it was trained with, as plain values.
-        training: facts about the training run, as plain values.
-        diagnostics: arrays that evaluation and reports use.
+        settings: the fields of the `Settings` that it was trained with.
+        training: facts about the training run, as JSON values.
     """
 
-    describer: Describer
-    encoder: WordCounter | ResidualEncoder | WithColour
-    vector_map: HistogramMap | DenseMap
-    classifier: LinearClassifier | NeighbourClassifier
+    reader: Reader
+    channels: Channels
+    classifier: Classifier
     calibration: Calibration
-    classes: tuple[Any, ...]
+    classes: tuple[Label, ...]
     settings: dict[str, Any]
     training: dict[str, Any] = field(default_factory=dict)
-    diagnostics: dict[str, np.ndarray] = field(default_factory=dict)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     def __post_init__(self) -> None:
-        self.require(self.vector_map.reads(self.encoder), "its encoding stages do not match")
+        kinds = Reader, Classifier, Calibration, Diagnostics, *[Channel] * len(self.channels)
+        parts = self.reader, self.classifier, self.calibration, self.diagnostics, *self.channels
+        self.require(all(map(isinstance, parts, kinds)), "a stage is of the wrong kind")
         self.require(self.classifier.width == self.vector_map.width, "bad number of weights")
-        self.require(self.classifier.n_classes == len(self.classes), "bad number of classes")
+        n_classes, offsets = self.classifier.n_classes, self.calibration.offsets
+        self.require(len(self.classes) == len(set(self.classes)) == n_classes, "bad classes")
+        self.require(all(isinstance(name, Label) for name in self.classes), "bad classes")
+        self.require(offsets is None or len(offsets) == n_classes, "bad offsets")
+
+    @cached_property
+    def vector_map(self) -> VectorMap:
+        return vector_map_of(self.channels)
 
     @property
     def multilabel(self) -> bool:
-        return self.calibration.offsets is not None
+        return self.calibration.multilabel
+
+    @property
+    def n_words(self) -> int:
+        return int(first_words(self.channels)[-1])
 
     def summary(self) -> dict[str, Any]:
-        extractor = self.describer.extractor
+        """JSON values, as ``viswords info --json`` prints them."""
+        settings = Settings(**self.settings)
+        names = [each if isinstance(each, str) else name_of(each) for each in settings.feature_list]
+        vocabularies = [
+            {
+                "features": name_of(channel.extractor),
+                "descriptor": plain_settings(channel.extractor),
+                "n_words": channel.encoder.n_words,
+                "n_features": channel.encoder.width,
+            }
+            for channel in self.channels
+        ]
         return {
             "classes": list(self.classes),
             "multilabel": self.multilabel,
-            "n_words": self.encoder.n_words,
+            "n_words": self.n_words,
             "n_features": self.vector_map.width,
-            "descriptor": None if extractor is None else plain_params(extractor),
-            "settings": self.settings,
+            "descriptor": vocabularies[0]["descriptor"] if settings.needs_pixels else None,
+            "vocabularies": vocabularies,
+            "settings": self.settings | {"features": names if len(names) > 1 else names[0]},
             "training": self.training,
         }

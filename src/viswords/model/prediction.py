@@ -1,109 +1,108 @@
 """Running a model over images, a few at a time, so that memory does not grow with their number."""
 
-import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from viswords.encoding.passes import EncodingTask, for_each_image
-from viswords.encoding.store import Vectors
-from viswords.errors import InputError
+from viswords.classifiers.answers import AnswerRule, likeliest_first
+from viswords.classifiers.base import Classifier
+from viswords.data.labelled import Label
+from viswords.data.runner import ImageJob, Outcome, map_images_then
+from viswords.encoders.channel import RowMaker, relocated_channels, vector_map_of
+from viswords.encoders.vectors import Vectors
 from viswords.model.fitted import Model
-from viswords.runtime.cache import Cache
 from viswords.runtime.context import Runtime
-from viswords.settings import check_whole
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """One image's raw score for each class, or else why it could not be read."""
-
-    scores: np.ndarray | None = None
-    blank: bool = False
-    fingerprint: bytes | None = None
-    error: str | None = None
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a model says about one image.
+    """What a model says about one image. `ImageClassifier.classify` gives these.
 
     Attributes:
-        labels: its labels, likeliest first. Empty if the model is unsure, if the image has no
-            descriptors, or if it could not be read.
-        scores: the probability of each of `labels`.
-        best_score: the probability of the likeliest class, even if that is too low to be listed.
-        error: why the image could not be read, or None.
+        labels (tuple): its labels, likeliest first. Empty if the model is unsure, if the image
+            has no descriptors, or if it could not be read.
+        scores (tuple of float): the probability of each of `labels`.
+        best_score (float or None): the probability of the likeliest class, even if that is too
+            low to be listed.
+        error (str or None): why the image could not be read.
+
+    Examples:
+        >>> import viswords as vw
+        >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+        >>> [answer] = clf.classify(["photo.png"], top=2)
+        >>> answer.label, len(answer.scores)
+        ('blobs', 2)
     """
 
-    labels: tuple[Any, ...] = ()
+    labels: tuple[Label, ...] = ()
     scores: tuple[float, ...] = ()
     best_score: float | None = None
     error: str | None = None
 
     @property
-    def label(self) -> Any:
+    def label(self) -> Label | None:
+        """The likeliest of `labels`, or None."""
         return self.labels[0] if self.labels else None
 
 
 @dataclass(frozen=True, eq=False)
-class _ScoringTask:
-    model: Model
-    fingerprints: bool
-    cache: Cache | None
+class Scored:
+    """One image's raw score for each class."""
 
-    def __call__(self, images: list[Any]) -> list[Scored]:
-        model = self.model
-        found = EncodingTask(
-            model.describer, [model.encoder], self.cache, fingerprints=self.fingerprints
-        )(images)
-        rows = [each.rows[0] for each in found if each.error is None]
-        scores = iter(
-            model.classifier.scores(Vectors.of(rows, model.vector_map).block(slice(None)))
-        )
-        return [
-            Scored(error=each.error)
-            if each.error
-            else Scored(next(scores), not len(each.rows[0]), each.fingerprint)
-            for each in found
-        ]
+    scores: np.ndarray
+    blank: bool
+    fingerprint: bytes = b""
+
+
+def row_maker(model: Model, runtime: Runtime) -> RowMaker:
+    device = runtime.threads.device
+    return RowMaker(model.reader, relocated_channels(model.channels, device=device), False, device)
 
 
 def score_images(
-    model: Model, images: Iterable[Any], runtime: Runtime, fingerprints: bool = False
-) -> Iterator[Scored]:
-    describer = model.describer.on(runtime.threads.device)
-    task = _ScoringTask(
-        dataclasses.replace(model, describer=describer, diagnostics={}), fingerprints, runtime.cache
-    )
-    return for_each_image(task, images, runtime, "Classifying")
+    model: Model, images: Sequence[object], runtime: Runtime, fingerprints: bool = False
+) -> Iterator[Outcome[Scored]]:
+    model.classifier.warm_up()
+    scorer = _Scorer(row_maker(model, runtime), model.classifier, fingerprints)
+    return map_images_then(scorer.encode, scorer.score, images, runtime, "Classifying")
 
 
 def classify(
     model: Model,
-    images: Iterable[Any],
+    images: Sequence[object],
     runtime: Runtime,
     top: int | None = None,
     min_score: float | None = None,
 ) -> Iterator[Prediction]:
-    """By default the one likeliest label, or with several labels all that are likelier than not."""
-    if top is not None:
-        check_whole("top", top)
-    if min_score is None:
-        min_score = 0.5 if model.multilabel and top is None else 0
-    if not 0 <= min_score <= 1:
-        raise InputError(f"min_score is a probability, from 0 to 1, not {min_score}.")
-    most = top or (None if model.multilabel else 1)
+    rule = AnswerRule(model.calibration, top, min_score)
 
-    def decide(scored: Scored) -> Prediction:
-        if scored.scores is None or scored.blank:
-            return Prediction(error=scored.error)
-        chances = model.calibration.probabilities(scored.scores[None])[0]
-        order = np.lexsort((-scored.scores, -chances))
-        listed = [at for at in order[:most] if chances[at] >= min_score]
+    def prediction(outcome: Outcome[Scored]) -> Prediction:
+        if outcome.error or outcome.value.blank:
+            return Prediction(error=outcome.error)
+        answers = rule.answers(outcome.value.scores[None])
+        chances = answers.probabilities[0]
+        order = likeliest_first(outcome.value.scores, chances)
+        listed = order[answers.chosen[0, order]]
         labels = tuple(model.classes[at] for at in listed)
         return Prediction(labels, tuple(chances[listed].tolist()), float(chances[order[0]]))
 
-    return map(decide, score_images(model, images, runtime))
+    return map(prediction, score_images(model, images, runtime))
+
+
+@dataclass(frozen=True, eq=False)
+class _Scorer:
+    """All of a model that a worker needs."""
+
+    make_rows: RowMaker
+    classifier: Classifier
+    fingerprints: bool
+
+    def encode(self, job: ImageJob) -> tuple[Sequence[np.ndarray], bytes]:
+        rows = self.make_rows(job).rows
+        return rows, self.make_rows.reader.fingerprint(job.image) if self.fingerprints else b""
+
+    def score(self, encoded: list[tuple[Sequence[np.ndarray], bytes]]) -> Iterator[Scored]:
+        vectors = Vectors.of([rows for rows, _ in encoded], vector_map_of(self.make_rows.channels))
+        scores = self.classifier.scores(vectors.block(slice(None))) if encoded else np.empty(0)
+        return map(Scored, scores, vectors.blank.tolist(), (digest for _, digest in encoded))

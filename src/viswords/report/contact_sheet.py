@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from viswords.data.pixels import PixelRule
 from viswords.errors import ImageError
-from viswords.model.explanation import picture_of
+from viswords.features.reader import ImageReader
 from viswords.report.figures import as_text, axes_or_new
 from viswords.search.index import Hit
 
@@ -65,7 +66,7 @@ def show_file(ax: Axes, image: Any, caption: str, if_missing: str) -> None:
     ax.set_axis_off()
     ax.set_title(as_text(caption), fontsize=8)
     try:
-        ax.imshow(picture_of(image, _SIDE))
+        ax.imshow(ImageReader(PixelRule()).picture(image, _SIDE))
     except ImageError:
         ax.imshow(np.full((3, 4, 3), 0.9))
         ax.text(1.5, 1, if_missing, ha="center", va="center", fontsize=8)

@@ -125,7 +125,7 @@ def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
         'predicted'
     """
     ax, counts = axes_or_new(ax), evaluation.confusion()
-    shares = counts / evaluation.truth.member.sum(axis=0).clip(1)[:, None]
+    shares = counts / evaluation.truth.indicator.sum(axis=0).clip(1)[:, None]
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     names = [as_text(name) for name in evaluation.truth.classes]
     size = min(10, 0.6 * 72 * ax.bbox.height / ax.figure.dpi / len(names))
@@ -165,8 +165,8 @@ def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
     model = getattr(model, "model_", model)
     if hasattr(model, "cluster_counts_"):
         table, names = model.cluster_counts_, None
-    elif "topic_table" in model.diagnostics:
-        table = model.diagnostics["topic_table"]
+    elif model.diagnostics.topic_table is not None:
+        table = model.diagnostics.topic_table
         names = None if model.settings["topics_by"] == "images" else model.classes
     else:
         raise InputError("This model has no topics. Train it with n_topics (--topics).")

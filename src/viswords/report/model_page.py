@@ -8,11 +8,9 @@ import numpy as np
 from PIL import Image
 
 from viswords.data.labelled import Dataset
-from viswords.encoding.histogram import HistogramMap
-from viswords.encoding.passes import name_of_image
+from viswords.data.runner import name_of_image, opened
+from viswords.encoders.channel import first_words
 from viswords.errors import InputError
-from viswords.features.catalogue import is_usual
-from viswords.model.explanation import picture_of
 from viswords.model.fitted import Model
 from viswords.report import page
 from viswords.report.patches import Gallery
@@ -34,7 +32,8 @@ def write_report(
     model: Model, dataset: Dataset, path: StrPath, runtime: Runtime, model_name: str = "model.vw"
 ) -> Evaluation:
     check_writable(path, PAGE, dataset.images)
-    if model.describer.extractor is None:
+    settings = Settings(**model.settings)
+    if not settings.needs_pixels:
         raise InputError("This model takes descriptor arrays, so a report has no pictures to show.")
     evaluation = evaluate_model(model, dataset, runtime)
     gallery, summary = Gallery(model, evaluation, runtime), evaluation.summary()
@@ -42,9 +41,6 @@ def write_report(
         str(name): [(word, page.photo(strip)) for word, strip in gallery.telling_words(label)]
         for label, name in enumerate(model.classes)
     }
-    settings = Settings(**model.settings)
-    if not is_usual(model.describer.extractor, settings):
-        settings = settings.replace(features=model.describer.extractor)
     grouping = ["--group-by", asked] if (asked := model.training["group_by"]) else []
     commands = [
         train_command(settings, ["TRAINING_DATA", *grouping], model_name),
@@ -64,7 +60,7 @@ def write_report(
 
 def _confusion(evaluation: Evaluation) -> dict[str, Any]:
     counts, names = evaluation.confusion(), evaluation.truth.classes
-    shares = counts / evaluation.truth.member.sum(axis=0).clip(1)[:, None]
+    shares = counts / evaluation.truth.indicator.sum(axis=0).clip(1)[:, None]
     wrong = counts - np.diag(counts.diagonal())
     worst = np.argsort(-wrong, axis=None, kind="stable")[:_MOST_CONFUSIONS]
     pairs = [
@@ -87,16 +83,18 @@ def _confusion(evaluation: Evaluation) -> dict[str, Any]:
 def _mistakes(model: Model, evaluation: Evaluation, runtime: Runtime) -> list[dict[str, Any]]:
     truth = evaluation.truth
     wrong = evaluation.probabilities * (
-        evaluation.predicted & ~truth.member & counted_entries(truth)
+        evaluation.predicted & ~truth.indicator & counted_entries(truth)
     )
     surest = np.argsort(-wrong.max(axis=1), kind="stable")[:_MOST_MISTAKES]
 
     def describe(row: int) -> dict[str, Any]:
-        picture = picture_of(evaluation.images[row], _THUMBNAIL_SIZE, model.describer.pixel_rule)
+        picture = model.reader.picture(opened(evaluation.images[row]), _THUMBNAIL_SIZE)
         return {
             "photo": page.photo(Image.fromarray(picture)),
             "file": Path(name_of_image(evaluation.images[row], row)).name,
-            "true": ", ".join(str(truth.classes[at]) for at in np.flatnonzero(truth.member[row])),
+            "true": ", ".join(
+                str(truth.classes[at]) for at in np.flatnonzero(truth.indicator[row])
+            ),
             "predicted": truth.classes[wrong[row].argmax()],
             "score": wrong[row].max(),
         }
@@ -105,37 +103,40 @@ def _mistakes(model: Model, evaluation: Evaluation, runtime: Runtime) -> list[di
 
 
 def _ranking(model: Model, gallery: Gallery) -> dict[str, list[dict[str, Any]]]:
-    details = model.diagnostics
-    if "ranking" not in details:
+    ranking = model.diagnostics.ranking
+    if ranking is None:
         return {}
-    places = np.argsort(details["ranking"])
+    places, strips = np.argsort(ranking.order), gallery.extreme_words(ranking.ends)
     words = [
         {
             "place": int(places[word]) + 1,
             "photo": page.photo(strip),
             "measures": {
-                shown: f"{details[key][at]:.2f}"
+                shown: f"{ranking.measures[name][at]:.2f}"
                 for name, shown in _MEASURES.items()
-                if (key := f"extreme_{name}") in details
+                if name in ranking.measures
             }
-            or {"score": f"{details['ranking_scores'][word]:.3g}"},
+            or {"score": f"{ranking.scores[word]:.3g}"},
         }
-        for at, (word, strip) in enumerate(
-            zip(details["extreme_words"], gallery.extreme_words(), strict=True)
-        )
+        for at, (word, strip) in enumerate(zip(ranking.ends, strips, strict=True))
     ]
     return {"best": words[: len(words) // 2], "worst": words[len(words) // 2 :]}
 
 
 def _topics(model: Model, gallery: Gallery) -> dict[str, Any]:
-    if "topic_table" not in model.diagnostics or not isinstance(model.vector_map, HistogramMap):
+    if model.diagnostics.topic_table is None:
         return {}
     from viswords.report import figures
 
-    word_map = model.vector_map.word_map
-    sizes = np.bincount(word_map)
+    words_of_topic = [
+        np.flatnonzero(counter.word_map == topic) + first
+        for channel, first in zip(model.channels, first_words(model.channels), strict=False)
+        if (counter := channel.encoder.counter)
+        for topic in range(counter.n_columns)
+    ]
+    sizes = np.array(list(map(len, words_of_topic)))
     shown = np.argsort(-sizes, kind="stable")[:_MOST_TOPICS]
-    strips = gallery.side_by_side(np.flatnonzero(word_map == topic) for topic in shown)
+    strips = gallery.side_by_side(words_of_topic[topic] for topic in shown)
     figure = figures.Figure((9, 4.5), layout="constrained")
     figures.plot_topic_blocks(model, figure.add_subplot())
     return {

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from viswords.encoding.histogram import WordCounter
-from viswords.features.base import Features
-from viswords.model.explanation import Reading
+from viswords.data.runner import opened
+from viswords.encoders.channel import first_words
+from viswords.encoders.vectors import Vectors
+from viswords.errors import check_width
+from viswords.model.analysis import Analysis, analyse
 from viswords.model.fitted import Model
-from viswords.model.neighbours import NeighbourClassifier
 from viswords.runtime.context import Runtime
 from viswords.validation.evaluation import Evaluation
 from viswords.vocabulary.kmeans import squared_errors
@@ -29,7 +29,7 @@ _PATCH = np.dtype(
 class _Visit:
     """One image's best patches for each word, and how much each word says for the image's class.
 
-    `extremes` has patches for the ends of a ranking, numbered by their place in those ends.
+    `extremes` has patches for the ends of a ranking, whose words are counted in ascending order.
     """
 
     picture: Image.Image
@@ -43,11 +43,13 @@ class Gallery:
     """Patches from the images of each class that the model was surest of."""
 
     def __init__(self, model: Model, evaluation: Evaluation, runtime: Runtime) -> None:
-        self._model, self._weights = model, _class_weights(model)
+        self._model, self._weights = model, model.classifier.class_weights()
+        ranking = model.diagnostics.ranking
+        self._ends = ranking.channels if ranking else ()
         per_class = max(_IMAGES_PER_CLASS, _FEWEST_IMAGES // len(model.classes))
         chosen = []
         for label in range(len(model.classes)):
-            chances = evaluation.probabilities[:, label] * evaluation.truth.member[:, label]
+            chances = evaluation.probabilities[:, label] * evaluation.truth.indicator[:, label]
             surest = np.argsort(-chances, kind="stable")[:per_class]
             chosen += [(evaluation.images[row], label) for row in surest if chances[row] > 0]
         self._visits: list[_Visit] = []
@@ -56,58 +58,65 @@ class Gallery:
                 self._visits.append(visit)
                 advance(1)
 
-    def telling_words(self, label: int, count: int = 3, length: int = 8) -> list[tuple[int, Any]]:
+    def telling_words(
+        self, label: int, count: int = 3, length: int = 8
+    ) -> list[tuple[int, Image.Image | None]]:
         """The words that add most to the class's score in several of its images, as strips."""
         visits = [visit for visit in self._visits if visit.label == label]
         if not visits:
             return []
-        evidence = sum(np.sign(visit.evidence) * np.abs(visit.evidence) ** 0.5 for visit in visits)
+        each = np.array([visit.evidence for visit in visits])
+        evidence = (np.sign(each) * np.abs(each) ** 0.5).sum(axis=0)
         patches = _joined(visit.patches for visit in visits)
         words = np.argsort(-evidence, kind="stable")[:count]
         return [
             (int(word), self._strip(_varied(patches[patches["word"] == word])[:length]))
             for word in words
-            if evidence[word] > 0  # type: ignore[index]
+            if evidence[word] > 0
         ]
 
-    def extreme_words(self, length: int = 8) -> list[Any]:
+    def extreme_words(self, ends: np.ndarray, length: int = 8) -> list[Image.Image | None]:
         patches = _joined(visit.extremes for visit in self._visits)
-        places = range(len(self._model.diagnostics["extreme_words"]))
+        places = np.unique(ends, return_inverse=True)[1]
         return [self._strip(_varied(patches[patches["word"] == at])[:length]) for at in places]
 
-    def side_by_side(self, groups: Iterable[np.ndarray], length: int = 8) -> list[Any]:
+    def side_by_side(
+        self, groups: Iterable[np.ndarray], length: int = 8
+    ) -> list[Image.Image | None]:
         """For each group of words, a strip with the most typical patch of each."""
         patches = _best_of_each(_joined(visit.patches for visit in self._visits))
         return [self._strip(patches[np.isin(patches["word"], words)][:length]) for words in groups]
 
-    def _visit(self, number: int, job: tuple[Any, int]) -> _Visit:
-        (image, label), model = job, self._model
-        reading = Reading(model, image)
-        picture = reading.picture(min(model.describer.pixel_rule.max_size or 10**6, _PICTURE_SIZE))
-        xy, sides = reading.places(picture)
-        words = [model.encoder.words(part) for part in reading.parts]
-        shares = reading.shares(self._weights[label], words)
-        found = np.empty(len(xy), _PATCH)
-        found["word"], found["image"], found["side"] = np.concatenate(words), number, sides
-        found["x"], found["y"], found["misfit"] = *xy.T, -shares
-        extremes = found[:0]
-        if isinstance(encoder := model.encoder, WordCounter):
-            points = np.concatenate([_points(encoder, part) for part in reading.parts])
-            found["misfit"] = squared_errors(
-                points, encoder.codebook.centroids, found["word"].copy()
-            )
-            if (ends := model.diagnostics.get("extreme_centroids")) is not None:
-                rows = nearest(ends, points)
-                extremes = found[rows]
-                extremes["word"] = np.arange(len(ends))
-                extremes["misfit"] = squared_errors(ends, points[rows], extremes["word"].copy())
-        shown = np.concatenate([part.descriptors.any(axis=1) for part in reading.parts])
-        shown &= found["word"] >= 0
-        found, shares = found[shown], shares[shown]  # a flat patch has nothing to look at
-        evidence = np.bincount(found["word"], shares, model.encoder.n_words)
-        left = found["x"] < picture.shape[1] / 2
-        best = _joined(_best_of_each(found[half]) for half in (left, ~left))
-        return _Visit(Image.fromarray(picture), label, best, extremes, evidence)
+    def _visit(self, number: int, job: tuple[object, int]) -> _Visit:
+        model, image, label = self._model, opened(job[0]), job[1]
+        analyses = analyse(model.reader, [*model.channels, *self._ends], image)
+        of_model, of_ends = analyses[: len(model.channels)], analyses[len(model.channels) :]
+        vector = Vectors.of([[each.row for each in of_model]], model.vector_map).block(slice(1))[0]
+        size = min(model.settings["max_size"] or _PICTURE_SIZE, _PICTURE_SIZE)
+        picture = model.reader.picture(image, size)
+
+        best, evidence = [], np.zeros(model.n_words)
+        spans, firsts = model.vector_map.spans, first_words(model.channels)
+        for analysis, span, first in zip(of_model, spans, firsts, strict=False):
+            if analysis.is_blank:
+                continue
+            found, features = _patches(analysis, picture, number), analysis.features
+            shares = analysis.shares(self._weights[label, span], vector[span])
+            misfits = analysis.channel.encoder.misfits(features, analysis.words)
+            found["word"] = analysis.words + first
+            found["misfit"] = -shares if misfits is None else misfits
+            # A flat patch has nothing to look at.
+            shown = features.descriptors.any(axis=1) & (analysis.words >= 0)
+            found = found[shown]
+            evidence += np.bincount(found["word"], shares[shown], model.n_words)
+            left = found["x"] < picture.shape[1] / 2
+            best += [_best_of_each(found[half]) for half in (left, ~left)]
+        extremes = [
+            _nearest_patches(analysis, _patches(analysis, picture, number), first)
+            for analysis, first in zip(of_ends, first_words(self._ends), strict=False)
+            if not analysis.is_blank
+        ]
+        return _Visit(Image.fromarray(picture), label, _joined(best), _joined(extremes), evidence)
 
     def _strip(self, patches: np.ndarray) -> Image.Image | None:
         crops = [crop(self._visits[p["image"]].picture, p["x"], p["y"], p["side"]) for p in patches]
@@ -132,10 +141,27 @@ def strip_of(crops: Sequence[Image.Image]) -> Image.Image:
     return strip
 
 
-def _points(counter: WordCounter, part: Features) -> np.ndarray:
-    if counter.projection is not None:
-        return counter.projection.apply(part.descriptors)
-    return part.descriptors.astype(counter.codebook.centroids.dtype, copy=False)
+def _patches(analysis: Analysis, picture: np.ndarray, image: int) -> np.ndarray:
+    xy, sides = analysis.places(picture)
+    patches = np.zeros(len(xy), _PATCH)
+    patches["image"], patches["x"], patches["y"], patches["side"] = image, *xy.T, sides
+    return patches
+
+
+def _nearest_patches(analysis: Analysis, patches: np.ndarray, first_word: int) -> np.ndarray:
+    """For each of a histogram's words, the nearest patch, even if another word is nearer to it."""
+    counter = analysis.channel.encoder.counter
+    assert counter is not None
+    centroids, words = counter.codebook.centroids, np.arange(counter.n_words, dtype=np.int32)
+    points = counter.points(analysis.features.descriptors).astype(centroids.dtype, copy=False)
+    check_width(points.shape[1], centroids.shape[1])
+    rows = nearest(centroids, points)
+    found = patches[rows]
+    found["word"], found["misfit"] = (
+        words + first_word,
+        squared_errors(centroids, points[rows], words),
+    )
+    return found
 
 
 def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
@@ -157,16 +183,3 @@ def _varied(patches: np.ndarray) -> np.ndarray:
     firsts = _best_of_each(patches, "image")
     others = patches[~np.isin(patches, firsts)]
     return np.concatenate([firsts, others[np.argsort(others["misfit"], kind="stable")]])
-
-
-def _class_weights(model: Model) -> np.ndarray:
-    """kNN has no weights, so each class's mean vector less the mean of all stands in."""
-    classifier = model.classifier
-    if not isinstance(classifier, NeighbourClassifier):
-        return classifier.weights
-    known = classifier.vectors
-    means = np.zeros((classifier.n_classes, known.width), np.float32)
-    for mean, inside in zip(means, classifier.member.T, strict=True):
-        if inside.any():
-            mean[:] = known.block(np.flatnonzero(inside)[:32]).mean(axis=0)
-    return means - means.mean(axis=0)

@@ -78,7 +78,11 @@ def settings_table(summary: Row) -> list[list[str]]:
             return ",".join(map(str, value))
         return "none" if value is None else str(value)
 
-    settings = summary["settings"] | {"descriptor": summary["descriptor"]}
+    settings = dict(summary["settings"])
+    several = len(vocabularies := summary.get("vocabularies", [summary])) > 1
+    for number, each in enumerate(vocabularies, start=1):
+        name = f"descriptor {number}: {each['features']}" if several else "descriptor"
+        settings[name] = each["descriptor"]
     if "n_neighbours" in summary["training"]:
         settings["n_neighbours"] = summary["training"]["n_neighbours"]
     return [["setting", "value"], *([name, shown(value)] for name, value in settings.items())]

@@ -63,7 +63,7 @@ class Format:
             raise InputError(
                 f"{path}: {error.strerror}. Give the path of a viswords {self.kind}."
             ) from None
-        except _Refusal as refusal:
+        except Refusal as refusal:
             raise InputError(str(refusal)) from None
         except (
             zipfile.BadZipFile, zlib.error, ArithmeticError, AttributeError, EOFError, LookupError,
@@ -76,19 +76,19 @@ class Format:
 
     def _check_kind(self, path: StrPath, manifest: dict[str, Any]) -> None:
         if manifest["format"] != f"viswords {self.kind}":
-            raise _Refusal(
+            raise Refusal(
                 f"{path}: this is a {manifest['format']}. Give a viswords {self.kind} here."
             )
         if manifest["format_version"] > self.version:
-            raise _Refusal(
+            raise Refusal(
                 f"{path}: a newer viswords wrote this {self.kind} (format "
                 f"{manifest['format_version']}; this one reads up to {self.version}). "
                 "Upgrade viswords."
             )
 
 
-class _Refusal(ViswordsError):
-    pass
+class Refusal(ViswordsError):
+    """Raised while a sound file is open, to refuse it without calling it damaged."""
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> Any:
@@ -108,12 +108,12 @@ def _check_size(path: StrPath, archive: zipfile.ZipFile) -> None:
     unpacked = sum(entry.file_size for entry in archive.infolist())
     packed = sum(entry.compress_size for entry in archive.infolist())
     if unpacked > MOST_BYTES:
-        raise _Refusal(f"{path}: it unpacks to {_past_limit(unpacked)}. Check where it came from.")
+        raise Refusal(f"{path}: it unpacks to {_past_limit(unpacked)}. Check where it came from.")
     if (
         unpacked > max(_MOST_EXPANSION * packed, _SURELY_FINE_BYTES)
         or archive.getinfo(_MANIFEST).file_size > _MOST_MANIFEST_BYTES
     ):
-        raise _Refusal(
+        raise Refusal(
             f"{path}: it unpacks to {unpacked / 1e6:,.0f} MB, which is past the limit for a file "
             "of its size. Check where it came from."
         )
@@ -129,5 +129,5 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-MODEL = Format("model", 1)
-INDEX = Format("index", 1)
+MODEL = Format("model", 2)
+INDEX = Format("index", 2)

@@ -13,8 +13,8 @@ _one_bar = OneAtATime()
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int | None, show: bool) -> Iterator[Advance]:
-    """Give a function that advances the bar. A stage inside another one shows no bar of its own."""
-    if not (show and sys.stderr.isatty()):
+    """Give a function that advances the bar. A stage with no title, or in another, shows none."""
+    if not (show and title and sys.stderr.isatty()):
         yield lambda _: None
         return
     with _one_bar.attempt() as is_ours:

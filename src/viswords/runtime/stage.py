@@ -1,7 +1,6 @@
 """The base of all fitted state."""
 
 import dataclasses
-import functools
 import hashlib
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,10 @@ from typing import Any
 import numpy as np
 
 from viswords.errors import InputError
+from viswords.runtime.properties import cached_property
+
+_LARGEST = 1e17
+"""The squares of larger values could overflow float32."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Stage:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(fields_of(self).values())
 
-    @functools.cached_property
+    @cached_property
     def digest(self) -> bytes:
         return digest_of(self)
 
@@ -33,14 +36,22 @@ class Stage:
 
 
 def is_array(value: Any, dtypes: str, *shape: int | None) -> bool:
-    """Whether `value` is a finite array of this shape, and one of the space-separated types."""
+    """Whether `value` has this shape, one of the space-separated types, and no huge value."""
     return (
         isinstance(value, np.ndarray)
         and value.dtype in [np.dtype(name) for name in dtypes.split()]
         and value.ndim == len(shape)
         and all(side in (None, actual) for side, actual in zip(shape, value.shape, strict=True))
-        and (value.dtype.kind != "f" or bool(np.isfinite(value).all()))
+        and (value.dtype.kind != "f" or _is_moderate(value))
     )
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < _LARGEST
+
+
+def _is_moderate(values: np.ndarray) -> bool:
+    return float(values.min(initial=0)) > -_LARGEST and float(values.max(initial=0)) < _LARGEST
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
@@ -56,6 +67,8 @@ def digest_of(*values: Any) -> bytes:
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         elif dataclasses.is_dataclass(value):
             digest.update(digest_of(type(value).__qualname__, *fields_of(value).values()))
+        elif isinstance(value, tuple):
+            digest.update(digest_of("tuple", *value))
         else:
             digest.update(repr(value).encode() + b"\0")
     return digest.digest()[:16]

@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from viswords.encoding.describer import Describer
-from viswords.encoding.passes import for_each_image
-from viswords.encoding.sampling import sample_descriptors
+from viswords.data.runner import ImageJob, map_images, opened
+from viswords.encoders.sampling import SampleSettings, sample_descriptors
 from viswords.errors import ImageError, InputError, counted, some_of, warn
+from viswords.features.catalogue import prepared, reader_for
 from viswords.features.sift import SIFT
 from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath
 from viswords.runtime.thread_limits import single_threaded_libraries
-from viswords.search.contents import Contents, load_contents, save_contents
 from viswords.search.geometry import positions
-from viswords.search.keypoints import Described, Quantiser, QuantisingTask
+from viswords.search.index_data import IndexData, load_index, save_index
+from viswords.search.keypoints import IndexedImage, Quantiser
 from viswords.search.paths import Images, OneImage, absolute, by_name, is_gone, with_home
 from viswords.search.ranking import score_candidates
 from viswords.search.repeats import without_near_repeats
@@ -73,8 +73,8 @@ class ImageIndex:
         1.0
     """
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, data: IndexData) -> None:
+        self._data = data
         self.unreadable: list[str] = []
 
     @classmethod
@@ -103,16 +103,19 @@ class ImageIndex:
         named = by_name(images)
         extractor = SIFT(max_keypoints=600, contrast_threshold=0.02, root=True)
         settings = Settings.of(features=extractor, max_size=640, random_state=random_state)
-        describer, rng = Describer.of(settings), np.random.default_rng(random_state)
+        prepared((extractor,))
+        reader, rng = reader_for(settings), np.random.default_rng(random_state)
         with open_runtime(**options) as runtime:
-            size, sources = _MOST_WORDS * _SAMPLES_PER_WORD, list(named.values())
-            points = sample_descriptors(
-                sources, describer, size, settings, runtime, False
-            ).descriptors
-            points = without_near_repeats(points, rng, runtime.threads)
+            sampling = SampleSettings((_MOST_WORDS * _SAMPLES_PER_WORD,), random_state=random_state)
+            [sample] = sample_descriptors(
+                list(named.values()), reader, [extractor], sampling, runtime
+            )
+            if not len(sample):
+                raise InputError("No image has any keypoints, being blank, smooth or tiny.")
+            points = without_near_repeats(sample.descriptors, rng, runtime.threads)
             n_words = min(max(len(points) // _SAMPLES_PER_WORD, 1), _MOST_WORDS)
             codebook, _ = learn_codebook(points, n_words, rng, threads=runtime.threads)
-            index = cls(Contents.of(Quantiser.of(describer, codebook, rng), {}))
+            index = cls(IndexData.of(Quantiser.of(reader, extractor, codebook, rng), {}))
             index._add(named, runtime)
         return index
 
@@ -136,9 +139,9 @@ class ImageIndex:
             >>> len(vw.ImageIndex.load("one.vwi"))
             1
         """
-        contents = load_contents(path)
-        SIFT().check_ready()
-        return cls(contents)
+        data = load_index(path)
+        prepared((data.quantiser.extractor,))
+        return cls(data)
 
     def save(self, path: StrPath) -> None:
         """Write the index to one file. It holds keypoints and paths, but no pixels.
@@ -153,7 +156,7 @@ class ImageIndex:
             >>> import viswords as vw
             >>> vw.ImageIndex.build("photos/train").save("photos.vwi")
         """
-        save_contents(self._contents, path)
+        save_index(self._data, path)
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -164,7 +167,7 @@ class ImageIndex:
             >>> vw.ImageIndex.build({"mine": "photo.png"}).paths
             ('mine',)
         """
-        return self._contents.paths
+        return self._data.paths
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -193,7 +196,7 @@ class ImageIndex:
         """
         with open_runtime(**options) as runtime:
             self._add(by_name(images), runtime)
-        if _has_outgrown_its_words(self._contents):
+        if _has_outgrown_its_words(self._data):
             warn("The index has far outgrown its first images. Build it anew for better searches.")
         return self
 
@@ -215,10 +218,10 @@ class ImageIndex:
             >>> len(index.remove("photos/train"))
             1
         """
-        images = self._contents.images()
+        images = self._data.images()
         for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
             place = absolute(given)
-            matches = [name for name in (str(given), place) if name in self._contents.paths][:1]
+            matches = [name for name in (str(given), place) if name in self._data.paths][:1]
             matches = matches or [
                 name for name in self.paths if name.startswith(place.rstrip(os.sep) + os.sep)
             ]
@@ -228,7 +231,7 @@ class ImageIndex:
                 )
             for name in matches:
                 images.pop(name, None)
-        self._contents = Contents.of(self._contents.quantiser, images)
+        self._data = IndexData.of(self._data.quantiser, images)
         return self
 
     def search(self, image: OneImage, top: int = HITS) -> list[Hit]:
@@ -269,20 +272,23 @@ class ImageIndex:
 
         :meta private:
         """
-        _ = self._contents.inverted  # built once, before the threads need it
+        _ = self._data.inverted  # built once, before the threads need it
         seen: set[str] = set()
         for answer in runtime.threads.map(lambda image: self._answer(image, top), images):
             _warn_of_gone(answer.hits, seen)
             yield answer
 
     def _answer(self, image: OneImage, top: int) -> Answer:
-        contents = self._contents
-        query = contents.quantiser.describe(with_home(image))
+        data = self._data
+        try:
+            query = data.quantiser.describe(ImageJob(opened(with_home(image))))
+        except ImageError as error:
+            return Answer([], error=str(error))
         if not len(query.keypoints):
-            return Answer([], "it has no keypoints, being blank, smooth or tiny", query.error)
+            return Answer([], "it has no keypoints, being blank, smooth or tiny")
         hits = [
-            Hit(contents.paths[candidate.image], candidate.score, candidate.inliers)
-            for candidate in score_candidates(contents, query, top)
+            Hit(data.paths[candidate.image], candidate.score, candidate.inliers)
+            for candidate in score_candidates(data, query, top)
         ]
         if not hits:
             return Answer(
@@ -293,17 +299,17 @@ class ImageIndex:
         return Answer(hits[:top])
 
     def _add(self, named: dict[str, OneImage], runtime: Runtime) -> None:
-        quantiser, images = self._contents.quantiser, self._contents.images()
-        added: dict[str, Described] = {}
-        task, self.unreadable, plain = QuantisingTask(quantiser, runtime.cache), [], []
-        found: Iterable[Described] = for_each_image(task, list(named.values()), runtime, "Indexing")
-        for name, described in zip(named, found, strict=True):
-            if described.error is None:
-                added[name] = described
-                plain += [] if len(described.keypoints) else [name]
+        quantiser, images = self._data.quantiser, self._data.images()
+        added: dict[str, IndexedImage] = {}
+        self.unreadable, plain = [], []
+        outcomes = map_images(quantiser.describe, list(named.values()), runtime, "Indexing")
+        for name, outcome in zip(named, outcomes, strict=True):
+            if outcome.error is None:
+                added[name] = outcome.value
+                plain += [] if len(outcome.value.keypoints) else [name]
             else:
-                self.unreadable.append(described.error)
-                warn(f"Left out {described.error}")
+                self.unreadable.append(outcome.error)
+                warn(f"Left out {outcome.error}")
         if plain:
             warn(
                 f"No keypoints to search for in {counted(len(plain), 'image')}: "
@@ -315,11 +321,11 @@ class ImageIndex:
             for name, described in images.items()
             if not (described.fingerprint in fingerprints and is_gone(name))
         }
-        self._contents = Contents.of(quantiser, unmoved | added)
+        self._data = IndexData.of(quantiser, unmoved | added)
 
 
-def _has_outgrown_its_words(contents: Contents) -> bool:
-    n_words, keypoints = len(contents.quantiser.codebook), contents.keypoints
+def _has_outgrown_its_words(data: IndexData) -> bool:
+    n_words, keypoints = len(data.quantiser.codebook), data.keypoints
     too_many = 50 * n_words * _SAMPLES_PER_WORD
     if n_words >= _MOST_WORDS // 8 or len(keypoints) <= too_many:
         return False

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viswords.search.contents import Contents
 from viswords.search.geometry import Inliers, find_inliers
-from viswords.search.keypoints import Described
+from viswords.search.index_data import IndexData
+from viswords.search.keypoints import IndexedImage
 from viswords.search.overlays import Confirmed, find_overlay
 
 _CHECKED_HITS = 30
@@ -23,34 +23,34 @@ class Candidate:
     inliers: int
 
 
-def score_candidates(contents: Contents, query: Described, top: int) -> list[Candidate]:
+def score_candidates(data: IndexData, query: IndexedImage, top: int) -> list[Candidate]:
     """Score the images that are most like the query, apart from its captions and watermarks."""
-    keypoints, copies = query.keypoints, contents.copies_of(query.fingerprint)
+    keypoints, copies = query.keypoints, data.copies_of(query.fingerprint)
     overlay = np.zeros(len(keypoints), bool)
-    candidates, confirmed = _checked(contents, keypoints, overlay, copies, top)
+    candidates, confirmed = _checked(data, keypoints, overlay, copies, top)
     for _ in range(_MOST_ROUNDS):
         larger = find_overlay(keypoints, confirmed, overlay)
         if np.array_equal(larger, overlay):
             break
         # The search starts again, because the overlay may have crowded out the true matches.
         overlay = larger
-        candidates, confirmed = _checked(contents, keypoints, overlay, copies, top)
+        candidates, confirmed = _checked(data, keypoints, overlay, copies, top)
     return candidates
 
 
 def _checked(
-    contents: Contents, query: np.ndarray, overlay: np.ndarray, copies: np.ndarray, top: int
+    data: IndexData, query: np.ndarray, overlay: np.ndarray, copies: np.ndarray, top: int
 ) -> tuple[list[Candidate], list[Confirmed]]:
     rows = np.flatnonzero(~overlay)
     keypoints = query[rows]
-    similarities = contents.inverted.similarities(keypoints)
+    similarities = data.inverted.similarities(keypoints)
     similarities[copies] = np.inf
     count = min(max(top, _CHECKED_HITS), int(np.count_nonzero(similarities)))
     if not count:
         return [], []
     candidates, confirmed = [], []
     for image in np.union1d(np.argpartition(-similarities, count - 1)[:count], copies).tolist():
-        indexed = contents.keypoints_of(image)
+        indexed = data.keypoints_of(image)
         inliers = find_inliers(keypoints, indexed)
         # The similarity orders the unconfirmed hits, and those with equally many inliers.
         support = len(inliers) + float(min(similarities[image], 1))

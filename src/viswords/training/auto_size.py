@@ -4,11 +4,13 @@ import logging
 
 import numpy as np
 
+from viswords.runtime.seeding import rng_for
 from viswords.settings import Settings, count_of
-from viswords.training.fitting import held_out_scores
-from viswords.training.seeding import rng_for
-from viswords.training.workshop import Trial, Workshop
-from viswords.validation.metrics import headline_score
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
+from viswords.training.trial import Trial
+from viswords.validation import metrics
+from viswords.validation.fold_count import fold_count
 from viswords.validation.splits import make_folds
 
 _SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
@@ -16,7 +18,7 @@ _FOLDS = 3
 _AS_GOOD = 0.005
 
 
-def choose_size(shop: Workshop, settings: Settings) -> tuple[Settings, dict[str, float]]:
+def choose_size(corpus: Corpus, settings: Settings) -> tuple[Settings, dict[str, float]]:
     """Replace "auto" by the smallest size that scores within half a point of the best.
 
     Also give each size's score. No shrinking at all is one of the candidates.
@@ -30,18 +32,21 @@ def choose_size(shop: Workshop, settings: Settings) -> tuple[Settings, dict[str,
     candidates = {size: settings.replace(**{name: size}) for size in sizes}
     candidates[most] = settings.replace(**{name: None})
 
-    labels = shop.dataset.labels
-    folds = make_folds(labels, shop.groups, _FOLDS, rng_for(settings, "size"), f"{name}='auto'")
+    labels, rng = corpus.dataset.labels, rng_for(settings.random_state, "size")
+    n_folds = fold_count(corpus.dataset, corpus.groups, _FOLDS)
+    folds = make_folds(labels, corpus.groups, n_folds, rng, f"{name}='auto'")
     trials = [Trial(chosen, train) for chosen in candidates.values() for train, _ in folds]
-    shop.prepare([*trials, Trial(candidates[most], np.arange(len(labels)))])
-    tests = [test[shop.readable[test]] for _, test in folds] * len(candidates)
+    # The last trial is never finished. It gets the final model's rows made in the same pass.
+    fits = fit_many(corpus, [*trials, Trial(candidates[most], np.arange(len(labels)))])
     scores = []
-    with shop.runtime.progress("Choosing a size", len(trials)) as advance:
-        for trial, test in zip(trials, tests, strict=True):
-            scores.append(headline_score(labels.take(test), held_out_scores(shop, trial, test)))
-            advance(1)
+    for (_, held_out), fitted in zip(folds * len(candidates), fits, strict=False):
+        test = corpus.readable_of(held_out)
+        scores.append(
+            metrics.score(metrics.usual_score(labels), labels.take(test), fitted.answers(test))
+        )
+    fits.close()
     means = dict(
-        zip(candidates, np.reshape(scores, (-1, _FOLDS)).mean(axis=1).tolist(), strict=True)
+        zip(candidates, np.reshape(scores, (-1, n_folds)).mean(axis=1).tolist(), strict=True)
     )
     chosen = min(size for size, mean in means.items() if mean >= max(means.values()) - _AS_GOOD)
     curve = ", ".join(f"{size:,}: {mean:.1%}" for size, mean in means.items())

@@ -1,145 +1,186 @@
-"""From a workshop's rows to a model: the word map, weights, classifier and calibration."""
+"""Fitting models. Every command that fits one, or many, goes through `fit_many`."""
 
 import dataclasses
+import functools
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from viswords.encoding.dense import DenseMap
-from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.store import Vectors
-from viswords.features.catalogue import name_of
-from viswords.model.calibration import Calibration
+from viswords.classifiers.answers import AnswerRule, Answers
+from viswords.classifiers.base import Classifier, HeldOut, TrainingSet
+from viswords.classifiers.calibration import Calibration, rarity_offsets
+from viswords.data.labelled import Labels
+from viswords.encoders.channel import Channels
+from viswords.features.base import Extractor
 from viswords.model.fitted import Model
-from viswords.model.linear import LinearClassifier
-from viswords.model.neighbours import NeighbourClassifier
+from viswords.registry import CLASSIFIERS
+from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import fields_of
-from viswords.runtime.workers import slices
-from viswords.training.calibration import calibrate
-from viswords.training.knn import fit_knn
-from viswords.training.seeding import rng_for
-from viswords.training.svm import fit_svm
-from viswords.training.topics import Topics, find_topics
-from viswords.training.workshop import Trial, Workshop
-from viswords.validation.splits import calibration_folds
-
-Classifier = LinearClassifier | NeighbourClassifier
-HeldOut = list[tuple[np.ndarray, np.ndarray]]
-"""Pairs of positions among the training images, and their scores from a model that lacked them."""
+from viswords.training.corpus import Corpus
+from viswords.training.kept_words import keep_best_words
+from viswords.training.topics import TopicSettings, merge_into_topics
+from viswords.training.trial import Trial, VectorsOf
+from viswords.training.vocabularies import Samples, learn_vocabularies, take_samples
+from viswords.training.word_counts import some_images, with_idf
+from viswords.validation.splits import calibration_folds, is_imbalanced
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: Model
-    topics: Topics | None
+    """A trial's stages. `vocabularies` are its channels as they were before any shrinking."""
 
+    corpus: Corpus
+    trial: Trial
+    vocabularies: Channels
+    channels: Channels
+    topic_table: np.ndarray | None
+    vectors_of: VectorsOf
+    classifier: Classifier
+    calibration: Calibration
 
-def fit_trial(shop: Workshop, trial: Trial, calibrated: bool = False) -> Fitted:
-    """Without `calibrated`, the model's probabilities are in the right order but no more."""
-    shop.prepare([trial])
-    settings, train = trial.settings, trial.train[shop.readable[trial.train]]
-    labels, counter = shop.dataset.labels.take(train), shop.counter(trial)
-    vector_map, topics = fit_vector_map(shop, trial, counter, train)
-    vectors = shop.vectors(counter, vector_map, train)
+    @property
+    def labels(self) -> Labels:
+        return _labels(self.corpus, self.trial)
 
-    # Topics that have seen a fold's labels would flatter its scores, so they are fitted anew.
-    refit = calibrated and topics is not None and settings.topics_by != "images"
-    classifier, held_out = fit_classifier(shop, trial, vectors, train, calibrated and not refit)
-    if refit:
-        inner = dataclasses.replace(trial, word_images=trial.source)
-        held_out = [
-            (fold, held_out_scores(shop, dataclasses.replace(inner, train=rest), train[fold]))
-            for fold in _folds(shop, trial, train)
-            if _has_classes(shop, rest := np.delete(train, fold), classifier)
-        ]
-    calibration = fit_calibration(shop, train, held_out)
-    model = Model(
-        shop.plain_describer, counter, vector_map, classifier, calibration,
-        labels.classes, fields_of(settings) | {"features": name_of(shop.describer.extractor)},
-    )  # fmt: skip
-    return Fitted(model, topics)
+    def scores(self, images: np.ndarray) -> np.ndarray:
+        return self.classifier.score_all(self.vectors_of(images), self.corpus.runtime.threads)
 
+    def answers(self, images: np.ndarray) -> Answers:
+        """What `evaluate` would say. A class that it was not trained on has no chance."""
+        known = self.labels.indicator[self.trial.train].any(axis=0)
+        scores = np.where(known, self.scores(images), -np.inf)
+        blank = self.corpus.vectors(self.channels, images).blank
+        return AnswerRule(self.calibration).answers(scores, blank)
 
-def held_out_scores(shop: Workshop, trial: Trial, images: np.ndarray) -> np.ndarray:
-    return scores_of(shop, fit_trial(shop, trial).model, images)
-
-
-def scores_of(shop: Workshop, model: Model, images: np.ndarray) -> np.ndarray:
-    return score_vectors(
-        shop, model.classifier, shop.vectors(model.encoder, model.vector_map, images)
-    )
-
-
-def score_vectors(shop: Workshop, classifier: Classifier, vectors: Vectors) -> np.ndarray:
-    parts = slices(len(vectors), vectors.rows_within(1 << 25, 64))
-    scores = shop.runtime.threads.map(lambda part: classifier.scores(vectors.block(part)), parts)
-    return np.concatenate([np.empty((0, classifier.n_classes), np.float32), *scores])
-
-
-def fit_vector_map(
-    shop: Workshop, trial: Trial, counter: Any, train: np.ndarray
-) -> tuple[HistogramMap | DenseMap, Topics | None]:
-    if not isinstance(counter, WordCounter):
-        return DenseMap(counter.width), None
-    settings, topics = trial.settings, None
-    word_map = np.arange(counter.n_words, dtype=np.int32)
-    images = shop.some_readable(train, settings)
-    if trial.drop_words and (kept := shop.kept_words(trial)) is not None:
-        word_map.fill(-1)
-        word_map[kept] = np.arange(len(kept))
-    elif settings.n_topics is not None:
-        with shop.runtime.progress("Merging words into topics", None):
-            topics = find_topics(shop, trial, counter, images)
-        word_map = topics.word_map
-    idf = None
-    if settings.weighting == "tf-idf":
-        idf = _inverse_frequencies(shop.word_counts(counter, images), word_map)
-    return HistogramMap(word_map, settings.grid, idf, settings.kernel_map), topics
-
-
-def _inverse_frequencies(counts: Any, word_map: np.ndarray) -> np.ndarray:
-    """Smoothed as in scikit-learn: dense words are in nearly every image, and must not weigh 0."""
-    from viswords.words.counts import images_with_word, merge_columns
-
-    spread = images_with_word(merge_columns(counts, word_map, int(word_map.max()) + 1))
-    return (np.log((1 + counts.shape[0]) / (1 + spread)) + 1).astype(np.float32)
-
-
-def fit_classifier(
-    shop: Workshop, trial: Trial, vectors: Vectors, train: np.ndarray, validate: bool
-) -> tuple[Classifier, HeldOut]:
-    settings, labels = trial.settings, shop.dataset.labels.take(train)
-    rng, runtime = rng_for(settings, "classifier"), shop.runtime
-    if settings.classifier == "knn":
-        k, groups = settings.n_neighbours, shop.groups[train]
-        neighbours, rows, scores = fit_knn(
-            vectors, labels, k, groups, validate, rng, runtime.threads
+    def model(self) -> Model:
+        corpus, settings = self.corpus, self.trial.settings
+        # The corpus has its own copies of a user's extractors, and those are the model's.
+        features = tuple(
+            copy if isinstance(given, Extractor) else given
+            for given, copy in zip(settings.feature_list, corpus.extractors, strict=False)
         )
-        return neighbours, [(rows, scores)]
-    folds = _folds(shop, trial, train) if validate else []
-    linear, fold_scores = fit_svm(vectors, labels, settings.C, folds, rng, runtime)
-    return linear, list(zip(folds, fold_scores, strict=True))
+        values = fields_of(settings) | {"features": features if len(features) > 1 else features[0]}
+        classes = corpus.dataset.labels.classes
+        return Model(
+            corpus.reader, self.channels, self.classifier, self.calibration, classes, values
+        )
 
 
-def _folds(shop: Workshop, trial: Trial, train: np.ndarray) -> list[np.ndarray]:
-    rng = rng_for(trial.settings, "calibration")
-    return calibration_folds(shop.dataset.labels.take(train), shop.groups[train], rng)
+def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None, None]:
+    """Fit each trial. They share every stage that they have in common, and every pass."""
+    samples: dict[Trial, Samples] = {}
+
+    # 1. Sample descriptors, and learn a vocabulary for each extractor.
+    def learn(trial: Trial) -> Channels:
+        samples[trial] = take_samples(corpus, trial.settings, trial.images_for_vocabulary)
+        return learn_vocabularies(corpus, trial.settings, samples[trial])
+
+    vocabularies = {trial: learn(trial) for trial in trials}
+
+    # 2. Encode the images. That shows which can be read, and so which can be held out.
+    corpus.encode(vocabularies.values())
+    folds = {trial: _folds(corpus, trial) for trial in trials}
+    refits = {trial: _refits(corpus, trial, folds[trial]) for trial in trials}
+    vocabularies |= {refit: learn(refit) for each in refits.values() for refit, _ in each}
+    corpus.encode(vocabularies.values())
+
+    # 3. Keep the best words. They take over the others' descriptors, which needs another pass.
+    kept = {t: keep_best_words(corpus, t, vocabularies[t], samples[t]) for t in vocabularies}
+    corpus.encode(kept.values())
+
+    def finish(trial: Trial, its_folds: Sequence[np.ndarray] = ()) -> tuple[Fitted, HeldOut]:
+        # 4. Merge words into topics, and weight them.
+        channels, topic_table = _merge_and_weight(corpus, trial, kept[trial])
+        train = corpus.readable_of(trial.train)
+        vectors_of: VectorsOf = functools.partial(corpus.vectors, channels)
+        if trial.transform:
+            vectors_of = trial.transform(corpus, channels, train)
+
+        # 5. Fit the classifier, which scores the folds as it goes.
+        labels, groups = _labels(corpus, trial).take(train), corpus.groups[train]
+        data = TrainingSet(vectors_of(train), labels, groups, its_folds, _rebalances(trial, labels))
+        kind = CLASSIFIERS[trial.settings.classifier].load()
+        classifier, held_out = kind.fit(data, trial.settings, corpus.runtime)
+        stages = vocabularies[trial], channels, topic_table, vectors_of, classifier
+        return Fitted(corpus, trial, *stages, Calibration.guess(labels)), held_out
+
+    # One trial alone shows its stages' own bars instead.
+    with corpus.runtime.progress("Fitting" if len(trials) > 1 else "", len(trials)) as advance:
+        for trial in trials:
+            fitted, held_out = finish(trial, () if trial.words_use_labels else folds[trial])
+
+            # 6. Calibrate. Words that have seen a fold's labels would flatter its scores, so
+            # such trials are fitted again without each fold.
+            if trial.words_use_labels:
+                train = corpus.readable_of(trial.train)
+                scores = [finish(refit)[0].scores(train[fold]) for refit, fold in refits[trial]]
+                its_folds = [fold for _, fold in refits[trial]]
+                held_out = HeldOut.of(its_folds, scores, fitted.classifier.n_classes)
+            yield _calibrated(fitted, held_out) if folds[trial] else fitted
+            advance(1)
 
 
-def _has_classes(shop: Workshop, images: np.ndarray, classifier: Classifier) -> bool:
-    enough = len(images) >= getattr(classifier, "k", 1) and not shop.blank[images].all()
-    return enough and shop.dataset.labels.member[images].any(axis=0).sum() > 1
+def _labels(corpus: Corpus, trial: Trial) -> Labels:
+    return corpus.dataset.labels if trial.labels is None else trial.labels
 
 
-def fit_calibration(shop: Workshop, train: np.ndarray, held_out: HeldOut) -> Calibration:
-    """An image says nothing about the probabilities if its class was held out with it."""
-    labels = shop.dataset.labels.take(train)
-    rows = np.concatenate([np.empty(0, np.intp), *(fold for fold, _ in held_out)])
-    scores = np.concatenate([np.empty((0, len(labels.classes))), *(part for _, part in held_out)])
-    telling = ~shop.blank[train[rows]]
-    if len(rows) and not labels.multilabel:
-        groups = shop.groups[train]
-        alone = np.array([np.unique(groups[inside]).size < 2 for inside in labels.member.T])
-        telling &= ~labels.member[rows][:, alone].any(axis=1)
-    return calibrate(scores[telling], labels.take(rows[telling]))
+def _rebalances(trial: Trial, labels: Labels) -> bool:
+    return trial.rebalance and is_imbalanced(labels)
+
+
+def _folds(corpus: Corpus, trial: Trial) -> list[np.ndarray]:
+    """Positions among the trial's readable images; none if it needs no held-out scores."""
+    train = corpus.readable_of(trial.train)
+    labels, kind = _labels(corpus, trial).take(train), CLASSIFIERS[trial.settings.classifier].load()
+    if not trial.calibrated and not (kind.has_offsets and _rebalances(trial, labels)):
+        return []
+    rng = rng_for(trial.settings.random_state, "calibration")
+    return calibration_folds(labels, corpus.groups[train], rng)
+
+
+def _refits(
+    corpus: Corpus, trial: Trial, folds: Sequence[np.ndarray]
+) -> list[tuple[Trial, np.ndarray]]:
+    """If its words use labels, a trial without each fold that leaves enough to learn from."""
+    settings, train, refits = trial.settings, corpus.readable_of(trial.train), []
+    shared = None if settings.per_class_vocabulary else trial.images_for_vocabulary
+    fewest = 1 if settings.n_neighbours == "auto" else int(settings.n_neighbours)
+    for fold in folds if trial.words_use_labels else ():
+        rest = np.delete(train, fold)
+        n_classes = corpus.dataset.labels.indicator[rest].any(axis=0).sum()
+        if len(rest) >= fewest and n_classes > 1 and not corpus.blank[rest].all():
+            refits.append((dataclasses.replace(trial, train=rest, vocabulary_images=shared), fold))
+    return refits
+
+
+def _merge_and_weight(
+    corpus: Corpus, trial: Trial, channels: Channels
+) -> tuple[Channels, np.ndarray | None]:
+    settings, seed, table = trial.settings, trial.settings.random_state, None
+    if settings.n_topics is not None:
+        topics = TopicSettings(int(settings.n_topics), settings.topics_by, trial.random_start, seed)
+        images = some_images(corpus, trial.images_for_words, seed)
+        with corpus.runtime.progress("Merging words into topics", None):
+            channels, table = corpus.once(merge_into_topics, channels, images, topics)
+    if settings.weighting == "tf-idf":
+        channels = with_idf(corpus, channels, some_images(corpus, trial.train, seed))
+    return channels, table
+
+
+def _calibrated(fitted: Fitted, held_out: HeldOut) -> Fitted:
+    corpus, classifier = fitted.corpus, fitted.classifier
+    train = corpus.readable_of(fitted.trial.train)
+    labels, groups = fitted.labels.take(train), corpus.groups[train]
+    telling = ~corpus.blank[train[held_out.images]]
+    if not labels.multilabel:
+        # An image says nothing about the probabilities if its whole class was held out with it.
+        alone = np.array([np.unique(groups[inside]).size < 2 for inside in labels.indicator.T])
+        telling &= ~labels.indicator[held_out.images][:, alone].any(axis=1)
+    scores, truth = held_out.scores[telling], labels.take(held_out.images[telling])
+    rebalance = _rebalances(fitted.trial, labels)
+    if rebalance and classifier.has_offsets:
+        offsets = rarity_offsets(scores, truth.indicator, labels.indicator.sum(axis=0))
+        classifier, scores = classifier.shifted(offsets), scores + offsets
+    calibration = Calibration.fit(scores, truth, rebalance)
+    return dataclasses.replace(fitted, classifier=classifier, calibration=calibration)

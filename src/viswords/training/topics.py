@@ -1,17 +1,20 @@
-"""Merging an image vocabulary's words into topics."""
+"""Merging words into topics. A topic stays within one vocabulary."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from viswords.encoding.grid import grid_of
-from viswords.encoding.histogram import HistogramMap, WordCounter
-from viswords.encoding.rows import count_matrix
+from viswords.classifiers.base import TrainingSet
+from viswords.classifiers.svm.linear import LinearSVM
+from viswords.encoders.channel import Channels, vector_map_of
+from viswords.encoders.grid import grid_of
+from viswords.runtime.seeding import rng_for
 from viswords.runtime.workers import Threads
-from viswords.training.seeding import rng_for
-from viswords.training.svm import fit_svm
-from viswords.training.workshop import Trial, Workshop
+from viswords.settings import apportion
+from viswords.training.corpus import Corpus
+from viswords.training.word_counts import counters, word_counts
 from viswords.vocabulary.kmeans import kmeans
 from viswords.vocabulary.search import nearest
 from viswords.vocabulary.seeds import distinct_rows
@@ -23,49 +26,73 @@ _MOST_CONTEXTS = 24_000
 _KMEANS_ROUNDS = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Topics:
-    """Each word's topic, and the counts summed by image cluster (or class) and topic."""
-
-    word_map: np.ndarray
-    table: np.ndarray
-
-
-def find_topics(shop: Workshop, trial: Trial, counter: WordCounter, images: np.ndarray) -> Topics:
-    settings, threads = trial.settings, shop.runtime.threads
-    rng, n_topics = rng_for(settings, "topics"), int(settings.n_topics or 0)
-    centroids, member = counter.codebook.centroids, shop.dataset.labels.member[images]
-    counts = shop.word_counts(counter, images)
-    if settings.topics_by == "roles":
-        key = "roles", counter, images.tobytes(), settings.C
-        roles = shop.once(key, lambda: _roles(shop, trial, counter, images))
-        word_map = _clustered(roles, n_topics, rng, threads)
-        return Topics(word_map, member.T @ merge_columns(counts, word_map, n_topics))
-
-    if trial.random_start:
-        start = rng.permutation(len(centroids)) % n_topics
-    else:
-        start = _clustered(centroids, n_topics, rng, threads)
-    options: dict[str, Any] = {"start": start, "random_state": rng, "threads": threads}
-    if settings.topics_by == "labels":
-        found = cocluster_by_labels(counts, member, n_topics, **options)
-    else:
-        found = cocluster(counts, n_topics, **options)
-    return Topics(adopt_unseen(found.word_labels, centroids, n_topics), found.table)
+@dataclass(frozen=True)
+class TopicSettings:
+    n_topics: int
+    topics_by: str
+    random_start: bool
+    random_state: int
 
 
-def _roles(shop: Workshop, trial: Trial, counter: WordCounter, images: np.ndarray) -> np.ndarray:
-    settings, grid = trial.settings, grid_of(counter.grid)
-    rng, words = rng_for(settings, "roles"), np.arange(counter.n_words, dtype=np.int32)
-    vectors = shop.vectors(counter, HistogramMap(words, counter.grid, None, "sqrt"), images)
-    svm, _ = fit_svm(vectors, shop.dataset.labels.take(images), "auto", [], rng, shop.runtime)
-    coarsest = grid.level_of_cell == np.argmin(counter.grid)
-    weights = svm.weights.reshape(svm.n_classes, grid.n_cells, -1)[:, coarsest].sum(axis=1)
+def merge_into_topics(
+    corpus: Corpus, channels: Channels, images: np.ndarray, settings: TopicSettings
+) -> tuple[Channels, np.ndarray]:
+    """Give the channels with topics, and the counts by image cluster (or class) and topic."""
+    counting, threads = counters(channels), corpus.runtime.threads
+    n_words = [counter.n_words for _, counter in counting]
+    sizes = apportion(min(settings.n_topics, sum(n_words)), n_words)
+    labels = corpus.dataset.labels.indicator[images]
+    merged, tables = {}, []
+    clusters = labels if settings.topics_by != "images" else None
+    for at, ((channel, counter), size) in enumerate(zip(counting, sizes, strict=True)):
+        if not size:
+            continue
+        rng, centroids = rng_for(settings.random_state, "topics"), counter.codebook.centroids
+        counts = word_counts(corpus, [channel], images)
+        if settings.topics_by == "roles":
+            roles = corpus.once(_roles, channels, images, settings.random_state)[at]
+            topics = _clustered(roles, size, rng, threads)
+        else:
+            if settings.random_start:
+                start = rng.permutation(len(centroids)) % size
+            else:
+                start = _clustered(centroids, size, rng, threads)
+            if settings.topics_by == "labels":
+                found = cocluster_by_labels(
+                    counts, labels, size, start=start, random_state=rng, threads=threads
+                )
+            else:
+                found = cocluster(counts, size, start=start, random_state=rng, threads=threads)
+            topics = adopt_unseen(found.word_labels, centroids, size)
+            if clusters is None:  # the first vocabulary's clusters of images serve the whole table
+                clusters = found.image_labels[:, None] == np.arange(len(found.table))
+        merged[channel] = channel.replace(dataclasses.replace(counter, word_map=topics))
+        tables.append(merge_columns(counts, topics, size))
+    assert clusters is not None
+    kept = [
+        merged.get(each, each) for each in channels if each in merged or not each.encoder.counter
+    ]
+    return tuple(kept), np.asarray(clusters.T @ sparse.hstack(tables, "csr"), np.float32)
 
-    some = np.sort(rng.permutation(images)[: _MOST_CONTEXTS // grid.n_tiles])
-    tiles = np.arange(grid.n_tiles, dtype=np.int32)[:, None]
-    contexts = count_matrix(shop.rows(counter, some), words, tiles).reshape(-1, len(words)).tocsr()
-    return role_vectors(contexts, weights, counter.codebook.centroids, rng, shop.runtime.threads)
+
+def _roles(corpus: Corpus, channels: Channels, images: np.ndarray, seed: int) -> list[np.ndarray]:
+    """For each histogram, its words' roles. One classifier on all the words says what they mean."""
+    counting, rng = counters(channels), rng_for(seed, "roles")
+    plain = [each.replace(dataclasses.replace(c, kernel_map="sqrt")) for each, c in counting]
+    labels = corpus.dataset.labels.take(images)
+    data = TrainingSet(corpus.vectors(plain, images), labels, np.arange(len(images)))
+    weights = LinearSVM.solve(data, "auto", rng, corpus.runtime)[0].class_weights()
+
+    roles = []
+    for (channel, counter), span in zip(counting, vector_map_of(plain).spans, strict=True):
+        grid = grid_of(counter.grid)
+        coarsest = grid.level_of_cell == np.argmin(counter.grid)
+        votes = weights[:, span].reshape(len(weights), grid.n_cells, -1)[:, coarsest].sum(axis=1)
+        some = np.sort(rng.permutation(images)[: _MOST_CONTEXTS // grid.n_regions])
+        contexts = counter.region_counts(corpus.rows(channel, some))
+        centroids = counter.codebook.centroids
+        roles.append(role_vectors(contexts, votes, centroids, rng, corpus.runtime.threads))
+    return roles
 
 
 def _clustered(

@@ -1,51 +1,44 @@
 """Training one model on all of a data set."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
 from viswords.data.labelled import Dataset
-from viswords.encoding.passes import name_of_image
+from viswords.data.runner import name_of_image
 from viswords.errors import InputError, some_of, warn
+from viswords.model.diagnostics import Diagnostics
 from viswords.model.fitted import Model
-from viswords.model.neighbours import NeighbourClassifier
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings
 from viswords.training.auto_size import choose_size
-from viswords.training.fitting import fit_trial
-from viswords.training.workshop import Trial, Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import Fitted, fit_many
+from viswords.training.kept_words import ranked_words, ranking_for
+from viswords.training.trial import Trial
 from viswords.validation.groups import as_digest_array, group_digest
-
-_EXTREME_WORDS = 12
 
 
 def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model:
     check_trainable(dataset)
-    with Workshop(dataset, settings, runtime) as shop:
-        _note_conflicting_copies(shop)
-        facts: dict[str, Any] = {}
+    with Corpus(dataset, settings, runtime) as corpus:
+        _note_conflicting_copies(corpus)
+        facts: dict[str, object] = {}
         if "auto" in (settings.keep, settings.n_topics):
-            settings, facts["score_by_size"] = choose_size(shop, settings)
-        trial = Trial(settings, np.arange(len(dataset)))
-        fitted = fit_trial(shop, trial, calibrated=True)
-        model, diagnostics = fitted.model, _what_it_saw(shop) | _ranking_details(shop, trial)
-        if fitted.topics is not None:
-            diagnostics["topic_table"] = fitted.topics.table.astype(np.float32)
-        if isinstance(model.classifier, NeighbourClassifier):
-            facts["n_neighbours"] = model.classifier.k
-        if not model.calibration.n_images:
+            settings, facts["score_by_size"] = choose_size(corpus, settings)
+        [fitted] = fit_many(corpus, [Trial(settings, np.arange(len(dataset)), calibrated=True)])
+        if not fitted.calibration.n_images:
             warn("No class has an image or group to hold out, so the probabilities are a guess.")
-        facts |= {
-            "n_images": int(shop.readable.sum()),
-            "n_unreadable": int((~shop.readable).sum()),
-            "n_shrunk": int(shop.shrunk.sum()),
-            "n_without_descriptors": int(shop.blank.sum()),
-            "images_per_class": dataset.labels.member[shop.readable].sum(axis=0).tolist(),
+        facts |= fitted.classifier.facts() | {
+            "n_images": int(corpus.readable.sum()),
+            "n_unreadable": int((~corpus.readable).sum()),
+            "n_shrunk": int(corpus.shrunk.sum()),
+            "n_without_descriptors": int(corpus.blank.sum()),
+            "images_per_class": dataset.labels.indicator[corpus.readable].sum(axis=0).tolist(),
             "grouped_by": list(dataset.groups),
             "group_by": dataset.group_by,
         }
-    return dataclasses.replace(model, training=facts, diagnostics=diagnostics)
+        return dataclasses.replace(fitted.model(), training=facts, diagnostics=_diagnostics(fitted))
 
 
 def check_trainable(dataset: Dataset) -> None:
@@ -59,43 +52,29 @@ def check_trainable(dataset: Dataset) -> None:
         )
 
 
-def _note_conflicting_copies(shop: Workshop) -> None:
-    member, images = shop.dataset.labels.member, shop.dataset.images
+def _note_conflicting_copies(corpus: Corpus) -> None:
+    indicator, images = corpus.dataset.labels.indicator, corpus.dataset.images
     first: dict[bytes, int] = {}
     pairs = [
         f"{name_of_image(images[other], other)} and {name_of_image(images[at], at)}"
-        for at, digest in enumerate(shop.fingerprints)
+        for at, digest in enumerate(corpus.fingerprints)
         if digest
         and (other := first.setdefault(digest, at)) != at
-        and (member[other] != member[at]).any()
+        and (indicator[other] != indicator[at]).any()
     ]
     if pairs:
         warn(f"Identical images have different labels: {some_of(pairs, 2)}.")
 
 
-def _what_it_saw(shop: Workshop) -> dict[str, np.ndarray]:
-    files = [shop.fingerprints[at] for at in np.flatnonzero(shop.readable)]
+def _diagnostics(fitted: Fitted) -> Diagnostics:
+    corpus, trial, ranking = fitted.corpus, fitted.trial, None
+    files = [corpus.fingerprints[at] for at in np.flatnonzero(corpus.readable)]
     groups = [
         group_digest(kind, name)
-        for kind, names in shop.dataset.groups.items()
+        for kind, names in corpus.dataset.groups.items()
         for name in set(names) - {""}
     ]
-    return {"fingerprints": as_digest_array(files), "groups": as_digest_array(sorted(groups))}
-
-
-def _ranking_details(shop: Workshop, trial: Trial) -> dict[str, np.ndarray]:
-    """The whole ranking, and for its two ends what a report shows."""
-    if trial.settings.keep is None:
-        return {}
-    ranking = shop.ranking(trial)
-    count = max(min(_EXTREME_WORDS, len(ranking.order) // 2), 1)
-    ends = np.concatenate([ranking.order[:count], ranking.order[-count:]])
-    details = {
-        "ranking": ranking.order.astype(np.int32),
-        "ranking_scores": ranking.scores.astype(np.float32),
-        "extreme_words": ends.astype(np.int32),
-        "extreme_centroids": shop.full_counter(trial).codebook.centroids[ends],
-    }
-    for name, values in ranking.measures.items():
-        details[f"extreme_{name}"] = np.atleast_2d(values)[:, ends].max(axis=0)
-    return details
+    if trial.settings.keep is not None:
+        ranking = ranked_words(ranking_for(corpus, trial, fitted.vocabularies), fitted.vocabularies)
+    digests = as_digest_array(files), as_digest_array(sorted(groups))
+    return Diagnostics(*digests, fitted.topic_table, ranking)

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from viswords.data.labelled import Dataset, Labels
-from viswords.encoding.passes import name_of_image, named_error
+from viswords.classifiers.answers import AnswerRule, Answers
+from viswords.data.labelled import Dataset, Label, Labels
+from viswords.data.runner import name_of_image
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
 from viswords.runtime.context import Runtime
+from viswords.settings import SCORES
 from viswords.validation import metrics
 from viswords.validation.groups import group_digest
 
@@ -23,38 +25,56 @@ _MIN_SCORES = (0.0, 0.3, 0.5, 0.7, 0.9, 0.99)
 class Evaluation:
     """A model's answers beside the truth, for the images that could be read.
 
-    The classes are the model's, followed by any that only the data has.
+    `ImageClassifier.evaluate` gives this. The classes are the model's, followed by any that only
+    the data has.
 
     Attributes:
-        images: the images, as they were given.
-        probabilities: images x classes; all zero for an image with no descriptors.
-        predicted: images x classes booleans.
-        unreadable: a message for each image that is left out.
-        seen_files, seen_groups: the images and groups that the model was trained on too.
+        images (list): the images, as they were given.
+        truth (Labels): their labels; ``truth.classes`` names the classes.
+        probabilities (ndarray): images x classes; all zero for an image with no descriptors.
+        predicted (ndarray): images x classes booleans.
+        unknown_labels (list): the data's labels that the model never saw.
+        unreadable (list of str): a message for each image that is left out.
+        seen_files (list of str): the images that the model was trained on too.
+        seen_groups (list of str): likewise the groups.
+
+    Examples:
+        >>> import viswords as vw
+        >>> result = vw.ImageClassifier(n_words=50).fit("photos/train").evaluate("photos/test")
+        >>> result.summary()["n_images"], result.confusion().shape
+        (6, (3, 3))
     """
 
-    images: list[Any]
+    images: list[object]
     truth: Labels
     probabilities: np.ndarray
     predicted: np.ndarray
-    unknown_labels: list[Any]
+    unknown_labels: list[Label]
     unreadable: list[str]
     seen_files: list[str]
     seen_groups: list[str]
 
     def confusion(self) -> np.ndarray:
-        """(true class, predicted class) counts."""
+        """Count the answers.
+
+        Returns:
+            ndarray: (true class, predicted class) counts.
+        """
         table = np.zeros((len(self.truth.classes),) * 2, np.int64)
-        for row, inside in zip(table, self.truth.member.T, strict=True):
+        for row, inside in zip(table, self.truth.indicator.T, strict=True):
             row[:] = self.predicted[inside].sum(axis=0)
         return table
 
     def summary(self) -> dict[str, Any]:
-        """Plain values, as ``viswords evaluate --json`` prints them. Scores run from 0 to 1."""
+        """Give every figure.
+
+        Returns:
+            dict: what ``viswords evaluate --json`` prints. Scores run from 0 to 1.
+        """
         truth = self.truth
         tally = metrics.Tally.of(truth, self.predicted)
         precisions = metrics.average_precisions(truth, self.probabilities)
-        precisions[len(precisions) - len(self.unknown_labels) :] = 0  # not their share, by chance
+        answers = Answers(self.probabilities, self.predicted)
         confidences, right = self._answers()
         columns = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
         per_class = {
@@ -68,10 +88,7 @@ class Evaluation:
         return {
             "n_images": len(truth),
             "multilabel": truth.multilabel,
-            "accuracy": float(metrics.wholly_right(truth, self.predicted).mean()),
-            "mean_class_accuracy": tally.mean_class_accuracy(truth.multilabel),
-            "macro_f1": tally.macro_f1(),
-            "mean_average_precision": metrics.mean_of(precisions[tally.positives > 0]),
+            **{name: metrics.score(name, truth, answers) for name in SCORES},
             "calibration_error": metrics.calibration_error(confidences, right),
             "coverage": self._coverage(),
             "per_class": per_class,
@@ -92,12 +109,12 @@ class Evaluation:
         if not self.truth.multilabel:
             return self._best_answers()
         counts = metrics.counted_entries(self.truth) & self._answered[:, None]
-        return self.probabilities[counts], self.truth.member[counts]
+        return self.probabilities[counts], self.truth.indicator[counts]
 
     def _best_answers(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(self._answered)
         best = self.probabilities[rows].argmax(axis=1)
-        return self.probabilities[rows, best], self.truth.member[rows, best]
+        return self.probabilities[rows, best], self.truth.indicator[rows, best]
 
     def _coverage(self) -> list[dict[str, Any]]:
         confidences, right = self._best_answers()
@@ -112,50 +129,54 @@ class Evaluation:
         ]
 
 
-def evaluate_model(model: Model, dataset: Dataset, runtime: Runtime) -> Evaluation:
+def evaluate_model(
+    model: Model, dataset: Dataset, runtime: Runtime, strict: bool = False
+) -> Evaluation:
+    """With `strict`, an image that cannot be read is an error, and overlap gets no warning."""
     truth, unknown = in_model_order(model, dataset)
-    trained_on = _digest_set(model, "fingerprints")
-    probabilities = np.zeros(truth.member.shape)
+    trained_on = _digest_set(model.diagnostics.fingerprints)
+    scores, blank = np.zeros((len(dataset), len(model.classes))), np.zeros(len(dataset), bool)
     readable, unreadable, seen_files = [], [], []
-    for at, scored in enumerate(score_images(model, dataset.images, runtime, fingerprints=True)):
-        if scored.scores is None:
-            unreadable.append(named_error(str(scored.error), dataset.images[at], at))
-            warn(f"Left out {unreadable[-1]}")
+    for at, outcome in enumerate(score_images(model, dataset.images, runtime, not strict)):
+        if outcome.error and not strict:
+            unreadable.append(outcome.error)
+            warn(f"Left out {outcome.error}")
             continue
         readable.append(at)
-        if not scored.blank:
-            chances = model.calibration.probabilities(scored.scores[None])
-            probabilities[at, : len(model.classes)] = chances
-        if scored.fingerprint in trained_on:
+        scores[at], blank[at] = outcome.value.scores, outcome.value.blank
+        if outcome.value.fingerprint in trained_on:
             seen_files.append(name_of_image(dataset.images[at], at))
     if not readable:
         raise InputError(f"No image of {dataset.name} could be read.")
 
-    probabilities = probabilities[readable]
-    predicted = metrics.answers(probabilities, model.multilabel)
-    predicted &= probabilities > 0
-    seen_groups = _seen_groups(model, dataset)
+    seen_groups = [] if strict else _seen_groups(model, dataset)
     for seen, noun in ((seen_files, "test image"), (seen_groups, "group")):
         if seen:
             warn(
                 f"The model was also trained on {counted(len(seen), noun)}, which flatters its "
                 f"scores: {some_of(seen, 4)}."
             )
-    images, truth = [dataset.images[at] for at in readable], truth.take(np.array(readable))
+    answers = AnswerRule(model.calibration).answers(scores[readable], blank[readable])
+    for_unknown = (0, 0), (0, len(unknown))
     return Evaluation(
-        images, truth, probabilities, predicted, unknown, unreadable, seen_files, seen_groups
-    )
+        [dataset.images[at] for at in readable], truth.take(np.array(readable)),
+        np.pad(answers.probabilities, for_unknown), np.pad(answers.chosen, for_unknown),
+        unknown, unreadable, seen_files, seen_groups,
+    )  # fmt: skip
 
 
-def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Any]]:
+def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Label]]:
     """The labels over the model's classes and then the unknown ones, and those unknown ones."""
     given = dataset.labels
-    is_bare_matrix = given.multilabel and given.classes == tuple(range(len(model.classes)))
-    if is_bare_matrix and all(
-        isinstance(name, str) and not name.isdigit() for name in model.classes
-    ):
+    if given.by_position and len(given.classes) != len(model.classes):
+        raise InputError(
+            f"The matrix of labels has {len(given.classes)} columns, but the model has "
+            f"{len(model.classes)} classes. Give one column for each of classes_, in that order."
+        )
+    is_numbered = given.multilabel and given.classes == tuple(range(len(model.classes)))
+    if given.by_position or (is_numbered and not any(str(c).isdigit() for c in model.classes)):
         given = dataclasses.replace(given, classes=model.classes)  # as `predict` gives it
-    columns = {_spelling(name): at for at, name in enumerate(model.classes)}
+    columns: dict[Label, int] = {_spelling(name): at for at, name in enumerate(model.classes)}
     columns |= {name: at for at, name in enumerate(model.classes)}
     places = [columns.get(name, columns.get(_spelling(name), -1)) for name in given.classes]
     unknown = [name for name, place in zip(given.classes, places, strict=True) if place < 0]
@@ -167,27 +188,32 @@ def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Any]]:
     if unknown:
         warn(f"The model never saw these labels, so they count as missed: {some_of(unknown, 20)}.")
     classes = (*model.classes, *unknown)
-    member, unsure = np.zeros((2, len(given), len(classes)), bool)
+    indicator, unsure = np.zeros((2, len(given), len(classes)), bool)
     for at, (name, place) in enumerate(zip(given.classes, places, strict=True)):
         place = place if place >= 0 else classes.index(name)
-        member[:, place] |= given.member[:, at]
+        indicator[:, place] |= given.indicator[:, at]
         if given.unsure is not None:
             unsure[:, place] = given.unsure[:, at]
-    return Labels(classes, member, given.multilabel or model.multilabel, unsure), unknown
+    return Labels(classes, indicator, given.multilabel or model.multilabel, unsure), unknown
 
 
-def _spelling(label: Any) -> str:
+def _spelling(label: Label) -> str:
     """A folder's name is text even for a numeric label, and macOS decomposes its accents."""
     return unicodedata.normalize("NFC", str(label))
 
 
-def _digest_set(model: Model, name: str) -> set[bytes]:
-    return {row.tobytes() for row in model.diagnostics.get(name, ())}
+def _digest_set(digests: np.ndarray) -> set[bytes]:
+    return {row.tobytes() for row in digests}
 
 
 def _seen_groups(model: Model, dataset: Dataset) -> list[str]:
-    """Groups are compared kind by kind, and kinds with no namesake with each other."""
-    trained_on, trained_kinds = _digest_set(model, "groups"), model.training.get("grouped_by", ())
+    """A patient is looked for among the training patients, a slide among the slides, and so on.
+
+    A column that training did not have may have been renamed, so it is compared with every
+    training column that this data lacks.
+    """
+    trained_on = _digest_set(model.diagnostics.groups)
+    trained_kinds = model.training.get("grouped_by", ())
     if trained_kinds and not dataset.groups:
         warn(
             f"The model was trained with groups ({some_of(trained_kinds)}), but {dataset.name} has "

@@ -13,7 +13,7 @@ def fold_count(dataset: Dataset, groups: np.ndarray, wanted: int) -> int:
     """
     if dataset.group_by is not None or list(dataset.groups) != ["folder"]:
         return wanted
-    fewest = min(len(np.unique(groups[inside])) for inside in dataset.labels.member.T)
+    fewest = min(len(np.unique(groups[inside])) for inside in dataset.labels.indicator.T)
     if not 2 <= fewest < wanted:
         return wanted
     warn(

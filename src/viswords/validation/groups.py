@@ -1,44 +1,34 @@
 """Which images must stay on one side of every split."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.data.linking import linked_numbers
-from viswords.encoding.describer import Describer
-from viswords.encoding.passes import for_each_image
-from viswords.errors import ImageError
+from viswords.data.runner import ImageJob, map_images
+from viswords.features.reader import Reader
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import digest_of
 from viswords.validation.placeholders import without_placeholders
 
 
-@dataclass(frozen=True, eq=False)
-class _FingerprintTask:
-    describer: Describer
-
-    def __call__(self, images: list[Any]) -> list[bytes]:
-        return [self._fingerprint(image) for image in images]
-
-    def _fingerprint(self, image: Any) -> bytes:
-        try:
-            return self.describer.fingerprint(image)
-        except ImageError:
-            return b""  # the encoding pass names it
+def fingerprints_of(dataset: Dataset, reader: Reader, runtime: Runtime) -> list[bytes]:
+    """That of an image that cannot be read is empty. The encoding pass names it."""
+    fingerprint = functools.partial(_fingerprint, reader)
+    outcomes = map_images(fingerprint, dataset.images, runtime, "Looking for copies", per_task=64)
+    return [outcome.result or b"" for outcome in outcomes]
 
 
-def fingerprints_of(dataset: Dataset, describer: Describer, runtime: Runtime) -> list[bytes]:
-    task = _FingerprintTask(describer)
-    return list(for_each_image(task, dataset.images, runtime, "Looking for copies", per_task=64))
+def _fingerprint(reader: Reader, job: ImageJob) -> bytes:
+    return reader.fingerprint(job.image)
 
 
 def images_by_fingerprint(
-    dataset: Dataset, describer: Describer, runtime: Runtime
-) -> dict[bytes, Any]:
-    return dict(zip(fingerprints_of(dataset, describer, runtime), dataset.images, strict=True))
+    dataset: Dataset, reader: Reader, runtime: Runtime
+) -> dict[bytes, object]:
+    return dict(zip(fingerprints_of(dataset, reader, runtime), dataset.images, strict=True))
 
 
 def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from viswords.classifiers.answers import Answers
 from viswords.data.labelled import Labels
 
+RANKED = "mean_average_precision"
 _CALIBRATION_BINS = 10
 
 
@@ -20,8 +22,8 @@ class Tally:
 
     @classmethod
     def of(cls, truth: Labels, predicted: np.ndarray) -> "Tally":
-        negative = ~truth.member & counted_entries(truth)
-        parts = predicted & truth.member, predicted & negative, truth.member, negative
+        negative = ~truth.indicator & counted_entries(truth)
+        parts = predicted & truth.indicator, predicted & negative, truth.indicator, negative
         return cls(*(part.sum(axis=0) for part in parts))
 
     @property
@@ -53,43 +55,41 @@ def mean_of(values: np.ndarray) -> float:
 
 
 def counted_entries(truth: Labels) -> np.ndarray:
-    return np.ones_like(truth.member) if truth.unsure is None else ~truth.unsure
-
-
-def best_only(scores: np.ndarray) -> np.ndarray:
-    return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-
-
-def answers(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
-    """The likeliest class, or with several labels all that are as likely as not."""
-    return probabilities >= 0.5 if multilabel else best_only(probabilities)
+    return np.ones_like(truth.indicator) if truth.unsure is None else ~truth.unsure
 
 
 def wholly_right(truth: Labels, predicted: np.ndarray) -> np.ndarray:
-    return ~((predicted != truth.member) & counted_entries(truth)).any(axis=1)
+    return ~((predicted != truth.indicator) & counted_entries(truth)).any(axis=1)
 
 
 def average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
-    """For each class, the mean precision at its positives; NaN if it has none."""
+    """For each class, the mean precision at its positives; NaN if it has none.
+
+    A class that no image is given any chance of gets 0, rather than what guessing would.
+    """
     results = np.full(len(truth.classes), np.nan)
     for at, counts in enumerate(counted_entries(truth).T):
         ranked = np.sort(scores[counts, at])
-        if len(positives := np.sort(scores[truth.member[:, at], at])):
+        if len(positives := np.sort(scores[truth.indicator[:, at], at])):
             hits = len(positives) - np.searchsorted(positives, positives)
             results[at] = np.mean(hits / (len(ranked) - np.searchsorted(ranked, positives)))
+            results[at] *= ranked.any()
     return results
 
 
-def mean_average_precision(truth: Labels, scores: np.ndarray) -> float:
-    precisions = average_precisions(truth, scores)
-    return mean_of(precisions[~np.isnan(precisions)])
+def usual_score(labels: Labels) -> str:
+    return RANKED if labels.multilabel else "mean_class_accuracy"
 
 
-def headline_score(truth: Labels, scores: np.ndarray) -> float:
-    """Mean class accuracy, or with several labels an image, mean average precision."""
-    if truth.multilabel:
-        return mean_average_precision(truth, scores)
-    return Tally.of(truth, best_only(scores)).mean_class_accuracy(False)
+def score(name: str, truth: Labels, answers: Answers) -> float:
+    """One of `settings.SCORES`."""
+    if name == RANKED:
+        precisions = average_precisions(truth, answers.probabilities)
+        return mean_of(precisions[~np.isnan(precisions)])
+    if name == "accuracy":
+        return mean_of(wholly_right(truth, answers.chosen))
+    tally = Tally.of(truth, answers.chosen)
+    return tally.macro_f1() if name == "macro_f1" else tally.mean_class_accuracy(truth.multilabel)
 
 
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:

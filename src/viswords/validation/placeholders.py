@@ -8,7 +8,7 @@ import numpy as np
 from viswords.data.labelled import Dataset
 from viswords.data.linking import linked_numbers
 from viswords.data.pixels import ImageSource, PixelRule
-from viswords.encoding.passes import name_of_image
+from viswords.data.runner import name_of_image
 from viswords.errors import some_of, warn
 
 # A picture in three groups or more is a placeholder if they are most of the groups, or this many.

@@ -10,15 +10,16 @@ import numpy as np
 from viswords.data.csv_cells import write_csv
 from viswords.data.label_cells import as_list_cell, read_cells
 from viswords.data.labelled import Dataset, Labels
+from viswords.data.pixels import PixelRule
 from viswords.data.sources import as_dataset
 from viswords.data.table_groups import GROUP_COLUMNS
 from viswords.data.table_labels import DIFFICULT_COLUMN
-from viswords.encoding.describer import Describer
 from viswords.errors import InputError
+from viswords.features.reader import ImageReader
 from viswords.runtime.context import open_runtime
-from viswords.settings import TEST_SHARE, Settings
+from viswords.settings import TEST_SHARE, check_whole
 from viswords.validation.groups import fingerprints_of, group_numbers
-from viswords.validation.splits import check_groups_per_class, deal
+from viswords.validation.splits import assign_parts, check_groups_per_class
 
 
 def split(
@@ -58,12 +59,13 @@ def split(
         raise InputError(
             f"test_size must be a share, such as 0.3 (or 30% to --test-size), not {test_size}."
         )
-    dataset, settings = as_dataset(images, labels, groups), Settings.of(random_state=random_state)
+    check_whole("random_state (--seed)", random_state, least=0)
+    dataset, reader = as_dataset(images, labels, groups), ImageReader(PixelRule())
     with open_runtime(n_jobs, cache=False) as runtime:
-        numbers = group_numbers(dataset, fingerprints_of(dataset, Describer.of(settings), runtime))
+        numbers = group_numbers(dataset, fingerprints_of(dataset, reader, runtime))
     check_groups_per_class(dataset.labels, numbers, 2, "a split")
     rng = np.random.default_rng(random_state)
-    parts = deal(dataset.labels, numbers, [1 - test_size, test_size], rng)
+    parts = assign_parts(dataset.labels, numbers, [1 - test_size, test_size], rng)
     return dataset.take(np.flatnonzero(parts == 0)), dataset.take(np.flatnonzero(parts == 1))
 
 
@@ -79,11 +81,11 @@ def table_text(dataset: Dataset, file: Path) -> str:
         kinds, columns = [*kinds, DIFFICULT_COLUMN], [*columns, difficult]
     label_cells = _label_cells(labels)
     rows = [["path", "label", *kinds]]
-    for image, member, *more in zip(dataset.images, labels.member, *columns, strict=True):
+    for image, indicator, *more in zip(dataset.images, labels.indicator, *columns, strict=True):
         path = Path(str(image)).parent.resolve() / Path(str(image)).name
         if path.anchor == folder.anchor:
             path = Path(os.path.relpath(path, folder))
-        for label in [label_cells[at] for at in np.flatnonzero(member)] or [""]:
+        for label in [label_cells[at] for at in np.flatnonzero(indicator)] or [""]:
             rows.append([path.as_posix(), label, *more])
             _check_is_text(rows[-1], str(image))
     write_csv(text := io.StringIO(), rows)
@@ -93,7 +95,7 @@ def table_text(dataset: Dataset, file: Path) -> str:
 def _label_cells(labels: Labels) -> list[str]:
     """Each class's name, or lists of one if a name such as "sand trees" would be read as two."""
     names = [str(name) for name in labels.classes]
-    used = [name for name, inside in zip(names, labels.member.T, strict=True) if inside.any()]
+    used = [name for name, inside in zip(names, labels.indicator.T, strict=True) if inside.any()]
     as_read, _ = read_cells(used)
     if all(as_read[name] == [name.strip()] == name.splitlines() for name in used):
         return names
@@ -102,8 +104,8 @@ def _label_cells(labels: Labels) -> list[str]:
 
 def _difficult_cells(labels: Labels) -> list[str] | None:
     """The column also shows that images may have several labels, where no repeated path does."""
-    unsure = np.zeros_like(labels.member) if labels.unsure is None else labels.unsure
-    has_repeats = (labels.member.sum(axis=1) > 1).any()
+    unsure = np.zeros_like(labels.indicator) if labels.unsure is None else labels.unsure
+    has_repeats = (labels.indicator.sum(axis=1) > 1).any()
     if not labels.multilabel or (has_repeats and not unsure.any()):
         return None
     return [

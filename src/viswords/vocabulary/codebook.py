@@ -1,12 +1,12 @@
 """A fitted vocabulary."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from viswords.errors import InputError, check_width
+from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import shortlists
@@ -92,14 +92,14 @@ class Codebook(Stage):
         found = threads.map(search, slices(len(descriptors), at_once))
         return np.concatenate([np.empty(0, np.int32), *found])
 
-    @functools.cached_property
+    @cached_property
     def _packed(self) -> tuple[Words, PackedLists, PackedLists | None]:
         words = Words(self.centroids)
         if self.cells is None or self.shortlists is None:
             return words, words.pack_all(), None
         return words, Words(self.cells, words.origin).pack_all(), words.pack(self.shortlists)
 
-    @functools.cached_property
+    @cached_property
     def _in_floats(self) -> "Codebook":
         cells = None if self.cells is None else self.cells.astype(np.float32)
         return Codebook(self.centroids.astype(np.float32), cells, self.shortlists)

@@ -117,17 +117,17 @@ def cocluster(
 
 
 def cocluster_by_labels(
-    counts: Any, member: np.ndarray, n_topics: int, **options: Any
+    counts: Any, indicator: np.ndarray, n_topics: int, **options: Any
 ) -> CoClustering:
-    """`cocluster` with the classes as image clusters. `member` is images x classes booleans.
+    """`cocluster` with the classes as image clusters. `indicator` is images x classes booleans.
 
     An image with several labels counts for each of them, and is reported under its first.
     """
-    counts, member = as_counts(counts), np.asarray(member, bool)
-    check_classes(member, counts.shape[0])
-    images, classes = np.nonzero(member)
+    counts, indicator = as_counts(counts), np.asarray(indicator, bool)
+    check_classes(indicator, counts.shape[0])
+    images, classes = np.nonzero(indicator)
     found = cocluster(counts[images], n_topics, image_labels=classes, **options)
-    labels = np.full(len(member), -1, np.int32)
+    labels = np.full(len(indicator), -1, np.int32)
     labelled, first = np.unique(images, return_index=True)
     labels[labelled] = found.image_labels[first]
     return dataclasses.replace(found, image_labels=labels)

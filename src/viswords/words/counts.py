@@ -26,10 +26,10 @@ def as_counts(counts: Any) -> sparse.csr_array:
     return matrix
 
 
-def check_classes(member: np.ndarray, n_images: int) -> None:
-    if len(member) != n_images:
-        raise InputError(f"There are {n_images} rows of counts, but {len(member)} labels.")
-    if member.any(axis=0).sum() < 2:
+def check_classes(indicator: np.ndarray, n_images: int) -> None:
+    if len(indicator) != n_images:
+        raise InputError(f"There are {n_images} rows of counts, but {len(indicator)} labels.")
+    if indicator.any(axis=0).sum() < 2:
         raise InputError("The labels hold only one class, and at least two are needed.")
 
 

@@ -1,6 +1,6 @@
 """Chang et al.'s (2017) measures of a word.
 
-`counts` is images x words, dense or sparse. `member` is images x classes booleans. An image with
+`counts` is images x words, dense or sparse. `indicator` is images x classes booleans. An image with
 several labels counts for each of them.
 
 With whole counts, each value is one division of two exact integers, so equal fractions give
@@ -15,15 +15,15 @@ from scipy import sparse
 from viswords.words.counts import as_counts
 
 
-def m1(counts: Any, member: np.ndarray) -> np.ndarray:
+def m1(counts: Any, indicator: np.ndarray) -> np.ndarray:
     """(classes, words): the share of a word's descriptors that come from each class."""
     counts = as_counts(counts)
-    in_class = (sparse.csr_array(member.T, dtype=np.float64) @ counts).toarray()
+    in_class = (sparse.csr_array(indicator.T, dtype=np.float64) @ counts).toarray()
     totals = counts.sum(axis=0)
     return in_class / np.where(totals > 0, totals, 1)
 
 
-def m2(counts: Any, member: np.ndarray) -> np.ndarray:
+def m2(counts: Any, indicator: np.ndarray) -> np.ndarray:
     """(classes, words): how evenly a class's descriptors in a word come from its images.
 
     It is 1 if all give equally many, and 0 if one gives all, if there are none, or if the class
@@ -32,8 +32,8 @@ def m2(counts: Any, member: np.ndarray) -> np.ndarray:
     """
     counts = as_counts(counts)
     n_words = counts.shape[1]
-    evenness = np.zeros((member.shape[1], n_words))
-    for result, inside in zip(evenness, member.T, strict=True):
+    evenness = np.zeros((indicator.shape[1], n_words))
+    for result, inside in zip(evenness, indicator.T, strict=True):
         if (size := inside.sum()) > 1:
             rows = counts[np.flatnonzero(inside)]
             totals = np.bincount(rows.indices, rows.data, n_words)

@@ -1,11 +1,11 @@
 """One side of a co-clustering: sparse rows, each a distribution, to be grouped by KL divergence."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from viswords.runtime.properties import cached_property
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.words import coclustering_kernel as kernels
 from viswords.words.coclustering_kernel import TILE
@@ -93,7 +93,7 @@ class Profiles:
         threads.run(search, slices(len(self), 1024))
         return best, fits
 
-    @functools.cached_property
+    @cached_property
     def _own_fits(self) -> np.ndarray:
         """Each row's fit to itself. Less its fit to a prototype, that is mass x divergence."""
         totals = np.add.reduceat(self.masses, self.bounds[:-1])

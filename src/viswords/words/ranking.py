@@ -25,13 +25,13 @@ class Ranking:
         return np.sort(self.order[:count])
 
 
-def rank_words(
+def rank(
     counts: Any,
-    member: np.ndarray | None,
+    indicator: np.ndarray | None,
     method: str = "chang",
     random_state: int | np.random.Generator | None = 0,
 ) -> Ranking:
-    """Rank the columns of `counts`. `member` is images x classes booleans.
+    """Rank the columns of `counts`. `indicator` is images x classes booleans.
 
     Of equal words, the one in more images comes first, and then the lower index. A word that no
     image has comes last.
@@ -43,36 +43,40 @@ def rank_words(
         scores = counts.sum(axis=0)
     elif method == "random":
         scores = np.random.default_rng(random_state).random(counts.shape[1])
-    elif member is None:
+    elif indicator is None:
         raise InputError(
             f"Ranking by '{method}' requires y to be passed, but the target y is None."
         )
     else:
-        member = np.asarray(member, bool)
-        check_classes(member, counts.shape[0])
+        indicator = np.asarray(indicator, bool)
+        check_classes(indicator, counts.shape[0])
         if method == "mi":
-            scores = mutual_information(counts, member)
+            scores = mutual_information(counts, indicator)
         else:
-            parts = _chang_measures(counts, member)
+            parts = _chang_measures(counts, indicator)
             scores = measures.borda(parts["m3_of_m1"], parts["m3_of_m2"])
     spread = images_with_word(counts)
     return Ranking(np.lexsort((-spread, -scores, spread == 0)), scores, parts)
 
 
-def _chang_measures(counts: sparse.csr_array, member: np.ndarray) -> dict[str, np.ndarray]:
-    m1, m2, sizes = measures.m1(counts, member), measures.m2(counts, member), member.sum(axis=0)
+def _chang_measures(counts: sparse.csr_array, indicator: np.ndarray) -> dict[str, np.ndarray]:
+    m1, m2, sizes = (
+        measures.m1(counts, indicator),
+        measures.m2(counts, indicator),
+        indicator.sum(axis=0),
+    )
     m3_of_m1, m3_of_m2 = measures.m3(m1[sizes > 0]), measures.m3(m2[sizes > 1])
     return {"m1": m1, "m2": m2, "m3_of_m1": m3_of_m1, "m3_of_m2": m3_of_m2}
 
 
-def mutual_information(counts: Any, member: np.ndarray) -> np.ndarray:
+def mutual_information(counts: Any, indicator: np.ndarray) -> np.ndarray:
     """(words,): the bits that "is the word's share of this image above its median?" tells.
 
     That is about the label, or with several labels the sum over each class's yes or no.
     """
     bits = _above_median(as_counts(counts))
-    ones = (sparse.csr_array(member.T, dtype=np.float64) @ bits).toarray()
-    sizes, all_ones, n_images = member.sum(axis=0)[:, None], bits.sum(axis=0), len(member)
+    ones = (sparse.csr_array(indicator.T, dtype=np.float64) @ bits).toarray()
+    sizes, all_ones, n_images = indicator.sum(axis=0)[:, None], bits.sum(axis=0), len(indicator)
 
     def information(ones: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         terms = np.zeros(ones.shape)
@@ -81,7 +85,7 @@ def mutual_information(counts: Any, member: np.ndarray) -> np.ndarray:
             terms += joint * np.log2(np.where(joint > 0, ratio, 1))
         return np.sort(terms, axis=0).sum(axis=0) / n_images  # sorted: class order must not matter
 
-    if (member.sum(axis=1) == 1).all():
+    if (indicator.sum(axis=1) == 1).all():
         return information(ones, sizes)
     return information(ones, sizes) + information(all_ones - ones, n_images - sizes)
 

@@ -1,0 +1,57 @@
+"""The one rule from raw scores to answers, for every command and every score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.classifiers.calibration import Calibration
+from viswords.errors import InputError
+from viswords.settings import check_whole
+
+_EVEN_CHANCE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Both are images x classes. A blank image has no probabilities, and so no chosen label."""
+
+    probabilities: np.ndarray
+    chosen: np.ndarray
+
+
+@dataclass(frozen=True)
+class AnswerRule:
+    """By default the one likeliest label, or with several labels all that are as likely as not.
+
+    Attributes:
+        top: choose this many of the likeliest labels instead.
+        min_score: choose no label that is less likely than this.
+    """
+
+    calibration: Calibration
+    top: int | None = None
+    min_score: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None:
+            check_whole("top", self.top)
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise InputError(f"min_score is a probability, from 0 to 1, not {self.min_score}.")
+
+    def answers(self, scores: np.ndarray, blank: np.ndarray | None = None) -> Answers:
+        probabilities = self.calibration.probabilities(scores)
+        takes_all = self.calibration.multilabel and self.top is None
+        usual_least = _EVEN_CHANCE if takes_all else 0
+        chosen = probabilities >= (usual_least if self.min_score is None else self.min_score)
+        if self.top is not None:
+            chosen &= likeliest_first(scores, probabilities).argsort(axis=1) < self.top
+        elif not takes_all:
+            chosen &= scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+        if blank is not None:
+            probabilities[blank], chosen[blank] = 0, False
+        return Answers(probabilities, chosen)
+
+
+def likeliest_first(scores: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The classes in order. Raw scores decide where probabilities have rounded to 0 or 1."""
+    return np.asarray(np.lexsort((-scores, -probabilities)))

@@ -1,0 +1,1 @@
+"""A one-against-rest linear SVM, and its solvers."""

@@ -1,0 +1,103 @@
+"""The one way to do something for each of many images: in order, on threads or on a cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar, cast
+
+from viswords.data.decoding import ImageFile
+from viswords.errors import ImageError
+from viswords.runtime.cache import Cache
+from viswords.runtime.context import Runtime
+from viswords.runtime.workers import batches
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True, eq=False)
+class ImageJob:
+    """One image, with a path already read as an `ImageFile`, and the cache that is at hand."""
+
+    image: object
+    position: int = 0
+    cache: Cache | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(Generic[T]):
+    """One image's result, or else a message that names the image and why it cannot be read."""
+
+    result: T | None = None
+    error: str | None = None
+
+    @property
+    def value(self) -> T:
+        """The result. If there is none, this raises the `ImageError`."""
+        if self.error is not None:
+            raise ImageError(self.error)
+        return cast("T", self.result)
+
+
+def map_images(
+    function: Callable[[ImageJob], T],
+    images: Sequence[object],
+    runtime: Runtime,
+    title: str,
+    per_task: int = 16,
+    order: Iterable[int] | None = None,
+) -> Iterator[Outcome[T]]:
+    """Yield an outcome for each image, or for the positions in `order`. Few are held at a time."""
+    return map_images_then(function, list, images, runtime, title, per_task, order)
+
+
+def map_images_then(
+    function: Callable[[ImageJob], T],
+    in_bulk: Callable[[list[T]], Iterable[U]],
+    images: Sequence[object],
+    runtime: Runtime,
+    title: str,
+    per_task: int = 16,
+    order: Iterable[int] | None = None,
+) -> Iterator[Outcome[U]]:
+    """As `map_images`, with a last step that is quicker for a task's images together."""
+    numbered = ((at, images[at]) for at in (range(len(images)) if order is None else order))
+    tasks = batches(numbered, min(max(len(images) // 16, 1), per_task))
+    with runtime.progress(title, len(images)) as advance:
+        for outcomes in runtime.spread(_Task(function, in_bulk, runtime.cache), tasks):
+            advance(len(outcomes))
+            yield from outcomes
+
+
+@dataclass(frozen=True, eq=False)
+class _Task(Generic[T, U]):
+    function: Callable[[ImageJob], T]
+    in_bulk: Callable[[list[T]], Iterable[U]]
+    cache: Cache | None
+
+    def __call__(self, numbered: list[tuple[int, object]]) -> list[Outcome[U]]:
+        results: list[T] = []
+        errors = {}
+        for position, image in numbered:
+            try:
+                results.append(self.function(ImageJob(opened(image), position, self.cache)))
+            except ImageError as error:
+                # A file's errors already start with its path.
+                errors[position] = str(error) if is_path(image) else f"Image {position}: {error}"
+        finished = iter(self.in_bulk(results))
+        return [
+            Outcome(error=errors[position]) if position in errors else Outcome(next(finished))
+            for position, _ in numbered
+        ]
+
+
+def is_path(image: object) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def opened(image: object) -> object:
+    return ImageFile.read(image) if isinstance(image, str | os.PathLike) else image
+
+
+def name_of_image(image: object, position: int) -> str:
+    return os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {position}"

@@ -1,0 +1,1 @@
+"""From descriptors to a part of an image's vector."""

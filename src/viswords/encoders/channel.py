@@ -1,0 +1,102 @@
+"""A channel is one of a model's vocabularies: an extractor, its encoder and its weight."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.data.runner import ImageJob
+from viswords.encoders.base import Encoder
+from viswords.encoders.vectors import NO_ROW, VectorMap
+from viswords.features.base import Extractor
+from viswords.features.catalogue import relocated
+from viswords.features.reader import Reader
+from viswords.runtime.stage import Stage, digest_of, is_number
+from viswords.runtime.workers import Threads
+
+
+@dataclass(frozen=True, eq=False)
+class Channel(Stage):
+    extractor: Extractor
+    encoder: Encoder
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.require(isinstance(self.extractor, Extractor), "bad extractor")
+        self.require(isinstance(self.encoder, Encoder), "bad encoder")
+        self.require(is_number(self.weight), "bad weight")
+
+    def replace(self, encoder: Encoder | None = None, weight: float | None = None) -> "Channel":
+        weight = self.weight if weight is None else weight
+        return Channel(self.extractor, encoder or self.encoder, weight)
+
+
+Channels = tuple[Channel, ...]
+
+
+def vector_map_of(channels: Sequence[Channel]) -> VectorMap:
+    return VectorMap(tuple(c.encoder for c in channels), tuple(c.weight for c in channels))
+
+
+def first_words(channels: Sequence[Channel]) -> np.ndarray:
+    """Words are numbered through all the channels. Give where each one's start, and the total."""
+    return np.cumsum([0, *(channel.encoder.n_words for channel in channels)])
+
+
+def relocated_channels(
+    channels: Channels, weights: str | None = None, device: str | None = None
+) -> Channels:
+    extractors = relocated([channel.extractor for channel in channels], weights, device)
+    pairs = zip(channels, extractors, strict=True)
+    return tuple(dataclasses.replace(channel, extractor=moved) for channel, moved in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """An image's row for each channel, and whether it was shrunk."""
+
+    rows: Sequence[np.ndarray]
+    shrunk: bool
+
+
+@dataclass(frozen=True, eq=False)
+class RowMaker:
+    """Describes an image once and sums it up for every channel. It keeps no descriptors.
+
+    Attributes:
+        remember: keep the rows in the cache.
+        device: where the exact search for words runs.
+    """
+
+    reader: Reader
+    channels: Sequence[Channel]
+    remember: bool = False
+    device: str | None = None
+
+    def __call__(self, job: ImageJob) -> Encoded:
+        extractors = [channel.extractor for channel in self.channels]
+        key = self.reader.cache_key(job.image, extractors) if self.remember and job.cache else None
+        if key is None or job.cache is None:
+            *rows, shrunk = self._arrays(job)
+        else:
+            key = digest_of(key, *(channel.encoder.row_digest for channel in self.channels))
+            *rows, shrunk = job.cache.remember(key, lambda: self._arrays(job))
+        return Encoded(rows, bool(shrunk[0]))
+
+    def _arrays(self, job: ImageJob) -> list[np.ndarray]:
+        extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
+        described = self.reader.describe(job.image, list(extractors.values()), job.cache)
+        sums = [channel.encoder.start_grid() for channel in self.channels]
+        threads, not_blank = Threads(device=self.device), set()
+        for view in described.views:
+            found = dict(zip(extractors, view, strict=True))
+            not_blank |= {key for key, features in found.items() if not features.is_blank}
+            for channel, its_sums in zip(self.channels, sums, strict=True):
+                if features := found[id(channel.extractor)]:
+                    channel.encoder.add_to_grid(its_sums, features, threads)
+        rows = [
+            channel.encoder.finish(its_sums) if id(channel.extractor) in not_blank else NO_ROW
+            for channel, its_sums in zip(self.channels, sums, strict=True)
+        ]
+        return [*rows, np.array([described.shrunk])]

@@ -1,0 +1,138 @@
+"""From whatever the user calls an image to each extractor's descriptors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from PIL import Image
+
+from viswords.data.decoding import ImageFile, from_pillow
+from viswords.data.pixels import ImageSource, PixelRule, as_rgb
+from viswords.features.base import Extractor, Features, to_bytes
+from viswords.features.views import N_TURNS, TRANSPOSED, View, views_of
+from viswords.runtime.cache import Cache
+from viswords.runtime.stage import Stage, digest_of
+from viswords.runtime.workers import batches
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """For each view of an image, every extractor's features. They are made as they are read."""
+
+    views: Iterable[Sequence[Features]]
+    shrunk: bool = False
+
+
+class Reader(Stage, ABC):
+    """Reads what a model takes as an image. A path must already be an `ImageFile`."""
+
+    @abstractmethod
+    def describe(
+        self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
+    ) -> Described: ...
+
+    @abstractmethod
+    def fingerprint(self, image: object) -> bytes:
+        """Equal for identical files, arrays or descriptors."""
+
+    @abstractmethod
+    def picture(self, image: object, max_size: int) -> np.ndarray:
+        """Upright RGB bytes to show, by the intensity rule that the model applies."""
+
+    def cache_key(self, image: object, extractors: Sequence[Extractor]) -> bytes | None:
+        """None unless the features depend on nothing but a file and the settings."""
+        keys = [extractor.cache_key for extractor in extractors]
+        if not isinstance(image, ImageFile) or None in keys:
+            return None
+        return digest_of(self.digest, image.digest, *keys)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageReader(Reader):
+    """Decodes an image once for all the extractors.
+
+    Attributes:
+        symmetry: which turned and mirrored views are described too.
+        tile_size: an image is cut into tiles no larger than this, which bounds the memory.
+    """
+
+    pixel_rule: PixelRule
+    symmetry: str = "none"
+    tile_size: int = 1536
+
+    def __post_init__(self) -> None:
+        self.require(isinstance(self.pixel_rule, PixelRule), "bad pixel rule")
+        self.require(self.symmetry in N_TURNS, "bad symmetry")
+        self.require(isinstance(self.tile_size, int) and self.tile_size >= 64, "bad tile size")
+
+    def describe(
+        self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
+    ) -> Described:
+        keys = [
+            self.cache_key(image, [extractor]) if cache and extractor.is_slow else None
+            for extractor in extractors
+        ]
+        stored = [cache.get(key) if cache and key else None for key in keys]
+        known = {at: _unpacked(arrays) for at, arrays in enumerate(stored) if arrays}
+        if stored[0] and len(known) == len(extractors):
+            return Described(zip(*known.values(), strict=True), bool(stored[0][0][0]))
+
+        in_colour = any(extractor.wants_colour for extractor in extractors)
+        picture = self.pixel_rule.read(cast("ImageSource", image), in_colour)
+        size = picture.pixels.shape[1], picture.pixels.shape[0]
+        shrunk = size != picture.original_size
+        to_store: dict[int, list[Features]] = {
+            at: [] for at, key in enumerate(keys) if key and at not in known
+        }
+
+        def each_view() -> Iterator[list[Features]]:
+            for number, view in enumerate(views_of(picture.pixels, self.symmetry, self.tile_size)):
+                found = [
+                    known[at][number] if at in known else _in_whole_image(extractor, view, size)
+                    for at, extractor in enumerate(extractors)
+                ]
+                for at, so_far in to_store.items():
+                    so_far.append(found[at])
+                yield found
+            for at, key in enumerate(keys):
+                if cache and key and at in to_store:
+                    cache.put(key, _packed(to_store[at], shrunk))
+
+        return Described(each_view(), shrunk)
+
+    def fingerprint(self, image: object) -> bytes:
+        if isinstance(image, ImageFile):
+            return image.digest
+        array = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
+        return digest_of(array if array.dtype.kind in "buif" else None)
+
+    def picture(self, image: object, max_size: int) -> np.ndarray:
+        rule = PixelRule(max_size, self.pixel_rule.intensity_range)
+        return to_bytes(as_rgb(rule.read(cast("ImageSource", image), colour=True).pixels))
+
+
+def _in_whole_image(extractor: Extractor, view: View, upright_size: tuple[int, int]) -> Features:
+    found = extractor.features_of(view)
+    xy = found.xy
+    if xy is not None and any(view.corner):
+        xy = xy + np.array(view.corner, np.float32)
+    size = upright_size[::-1] if view.turn & TRANSPOSED else upright_size
+    return Features(found.descriptors, xy, found.patch_sizes, size, view.turn)
+
+
+def _packed(views: list[Features], shrunk: bool) -> list[np.ndarray]:
+    arrays = [np.array([shrunk])]
+    for found in views:
+        assert found.xy is not None and found.patch_sizes is not None and found.image_size
+        facts = np.array([*found.image_size, found.view])
+        arrays += [found.descriptors, found.xy, found.patch_sizes, facts]
+    return arrays
+
+
+def _unpacked(arrays: list[np.ndarray]) -> list[Features]:
+    return [
+        Features(descriptors, xy, sides, (int(facts[0]), int(facts[1])), int(facts[2]))
+        for descriptors, xy, sides, facts in batches(arrays[1:], 4)
+    ]

@@ -1,0 +1,60 @@
+"""One image as some channels see it, descriptor by descriptor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.encoders.channel import Channel
+from viswords.encoders.vectors import NO_ROW
+from viswords.features.base import Features
+from viswords.features.reader import Reader
+from viswords.runtime.properties import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One channel's features in each view of an image. Its arrays run through all the views."""
+
+    channel: Channel
+    views: Sequence[Features]
+
+    @cached_property
+    def sums(self) -> np.ndarray:
+        return self.channel.encoder.grid_sums(self.views)
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        return np.concatenate([self.channel.encoder.words(view) for view in self.views])
+
+    @property
+    def features(self) -> Features:
+        return Features(np.concatenate([view.descriptors for view in self.views]))
+
+    @property
+    def is_blank(self) -> bool:
+        return all(view.is_blank for view in self.views)
+
+    @property
+    def row(self) -> np.ndarray:
+        return NO_ROW if self.is_blank else self.channel.encoder.finish(self.sums)
+
+    def places(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The descriptors' centres and sides in the pixels of `picture`."""
+        xy = np.concatenate([view.upright_xy() for view in self.views])
+        sides = np.concatenate([np.asarray(view.patch_sizes) for view in self.views])
+        scale = max(picture.shape[:2]) / max(self.views[0].image_size or ())
+        return (xy + 0.5) * scale - 0.5, sides * scale
+
+    def shares(self, weights: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """Each descriptor's part of ``weights @ vector``, which are this channel's parts."""
+        products = weights.astype(np.float64) * vector
+        return self.channel.encoder.shares(self.views, self.words, self.sums, products)
+
+
+def analyse(reader: Reader, channels: Sequence[Channel], image: object) -> list[Analysis]:
+    views = list(reader.describe(image, [channel.extractor for channel in channels]).views)
+    return [
+        Analysis(channel, [view[at] for view in views if len(view[at])])
+        for at, channel in enumerate(channels)
+    ]

@@ -1,0 +1,127 @@
+"""A data set's images, and the rows that have been made of them."""
+
+import logging
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Concatenate, ParamSpec, Self, TypeVar, cast
+
+import numpy as np
+
+from viswords.data.labelled import Dataset
+from viswords.data.runner import is_path, map_images, name_of_image
+from viswords.encoders.channel import Channel, RowMaker, vector_map_of
+from viswords.encoders.vectors import Vectors
+from viswords.errors import InputError, counted, some_of, warn
+from viswords.features.catalogue import extractors_for, reader_for, relocated
+from viswords.runtime.context import Runtime
+from viswords.runtime.properties import cached_property
+from viswords.runtime.row_store import RowStore
+from viswords.settings import Settings
+from viswords.validation.groups import fingerprints_of, group_numbers
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_IMAGES_BEFORE_ROOM_CHECK = (32, 1024)
+
+
+class Corpus:
+    """All the trials on one corpus read and describe images alike, as `settings` say.
+
+    Attributes:
+        readable, shrunk, blank: for each image, known after the first `encode`.
+    """
+
+    def __init__(self, dataset: Dataset, settings: Settings, runtime: Runtime) -> None:
+        self.dataset, self.runtime, self.reader = dataset, runtime, reader_for(settings)
+        self.extractors = relocated(extractors_for(settings), device=runtime.threads.device)
+        self.readable = np.ones(len(dataset), bool)
+        self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
+        self._max_size = settings.max_size
+        self._store = RowStore(runtime.scratch)
+        self._row_numbers: dict[Hashable, np.ndarray] = {}
+        self._results: dict[Hashable, object] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._store.close()
+
+    @cached_property
+    def fingerprints(self) -> list[bytes]:
+        return fingerprints_of(self.dataset, self.reader, self.runtime)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return group_numbers(self.dataset, self.fingerprints)
+
+    def readable_of(self, images: np.ndarray) -> np.ndarray:
+        return np.asarray(images[self.readable[images]])
+
+    def once(
+        self, stage: Callable[Concatenate["Corpus", P], T], *inputs: P.args, **named: P.kwargs
+    ) -> T:
+        """Run a stage, unless it has run with the same inputs. It can depend on nothing else."""
+        given = *inputs, *named.items()
+        key = stage, *(each.tobytes() if isinstance(each, np.ndarray) else each for each in given)
+        if key not in self._results:
+            self._results[key] = stage(self, *inputs, **named)
+        return cast("T", self._results[key])
+
+    def vectors(self, channels: Sequence[Channel], images: np.ndarray) -> Vectors:
+        numbers = [self._row_numbers[_row_key(channel)][images] for channel in channels]
+        return Vectors(self._store, np.column_stack(numbers), vector_map_of(channels))
+
+    def rows(self, channel: Channel, images: np.ndarray) -> Iterable[np.ndarray]:
+        return self.vectors([channel], images).rows(0)
+
+    def encode(self, models: Iterable[Sequence[Channel]]) -> None:
+        """One pass over the images, for all of these models' channels that have no rows yet."""
+        channels = {_row_key(channel): channel for model in models for channel in model}
+        new = {key: channel for key, channel in channels.items() if key not in self._row_numbers}
+        if not new:
+            return
+        # Rows for many models at once would only push better entries out of the cache.
+        is_one_model = len({id(channel.extractor) for channel in new.values()}) == len(new)
+        maker = RowMaker(self.reader, list(new.values()), is_one_model, self.runtime.threads.device)
+        images, store, bytes_before = self.dataset.images, self._store, self._store.n_bytes
+        numbers = np.full((len(new), len(images)), -1)
+        for at, outcome in enumerate(map_images(maker, images, self.runtime, "Encoding images")):
+            if outcome.error:
+                self._leave_out(at, outcome.error)
+            else:
+                numbers[:, at] = [store.add(row) if len(row) else -1 for row in outcome.value.rows]
+                self.shrunk[at] = outcome.value.shrunk
+            if at + 1 in _IMAGES_BEFORE_ROOM_CHECK:
+                store.check_room((store.n_bytes - bytes_before) * (len(images) / (at + 1) - 1))
+        if not self._row_numbers:
+            self.blank = self.readable & (numbers < 0).all(axis=0)
+            self._report()
+        self._row_numbers.update(zip(new, numbers, strict=True))
+
+    def _leave_out(self, at: int, error: str) -> None:
+        if not is_path(self.dataset.images[at]):
+            raise InputError(error)
+        if self.readable[at]:
+            self.readable[at] = False
+            warn(f"Left out {error}")
+
+    def _report(self) -> None:
+        images, labels = self.dataset.images, self.dataset.labels
+        if self.shrunk.any():
+            logging.getLogger("viswords").info(
+                f"Shrank {self.shrunk.sum():,} of {len(images):,} images to a longest side of "
+                f"{self._max_size} pixels; --max-size changes that."
+            )
+        if blank := [name_of_image(images[at], at) for at in np.flatnonzero(self.blank).tolist()]:
+            warn(f"No descriptors in {counted(len(blank), 'image')}: {some_of(blank, 3)}.")
+        if n_unreadable := int((~self.readable).sum()):
+            warn(f"{counted(n_unreadable, 'image')} of {len(images):,} could not be read.")
+            lost = labels.indicator.any(axis=0) & ~labels.indicator[self.readable].any(axis=0)
+            if lost.any():
+                names = some_of([labels.classes[at] for at in np.flatnonzero(lost)])
+                raise InputError(f"No image of {names} could be read. Replace or remove the class.")
+
+
+def _row_key(channel: Channel) -> Hashable:
+    return id(channel.extractor), channel.encoder.row_digest
