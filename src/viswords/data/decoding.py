@@ -7,7 +7,6 @@ import os
 import re
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
@@ -18,6 +17,7 @@ from viswords.data.memory import needing_memory, raise_if_out_of_memory
 from viswords.data.orientation import SIDEWAYS, orientation_in, orientation_of, upright
 from viswords.data.png import split_png
 from viswords.errors import ImageError, ViswordsError, import_extra, warn
+from viswords.runtime.files import expanded
 
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -47,10 +47,8 @@ class ImageFile:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "ImageFile":
-        # Path.expanduser would raise for a file that is named like "~draft.png".
-        expanded = Path(os.path.expanduser(path))  # noqa: PTH111
         try:
-            return cls(str(path), expanded.read_bytes())
+            return cls(str(path), expanded(path).read_bytes())
         except OSError as error:
             if error.errno == errno.ENOMEM:
                 raise MemoryError(f"{path}: {error.strerror}.") from error

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from viswords.errors import InputError, counted, some_of, warn
+from viswords.runtime.files import expand_home
 
 IMAGE_SUFFIXES = frozenset({
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
@@ -14,13 +15,6 @@ _CLUTTER = frozenset({
     "$recycle.bin", "@eadir", "__macosx", "__pycache__", "desktop.ini", "ehthumbs.db", "icon\r",
     "system volume information", "thumbs.db",
 })  # fmt: skip
-
-
-def expand_home(path: str) -> str:
-    """Read a leading ~ as the home folder, unless a file really has that name."""
-    if not str(path).startswith("~") or os.path.lexists(path):
-        return path
-    return os.path.expanduser(path)  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def visible_entries(folder: str) -> list[os.DirEntry[str]]:

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from viswords.data.folders import (
-    expand_home,
     has_image_suffix,
     is_folder,
     visible_entries,
     walk_images,
 )
 from viswords.errors import InputError, some_of
+from viswords.runtime.files import expand_home
 from viswords.runtime.properties import cached_property
 
 

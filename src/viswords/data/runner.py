@@ -9,6 +9,7 @@ from viswords.data.decoding import ImageFile
 from viswords.errors import ImageError
 from viswords.runtime.cache import Cache
 from viswords.runtime.context import Runtime
+from viswords.runtime.files import expand_home
 from viswords.runtime.workers import batches
 
 T = TypeVar("T")
@@ -93,6 +94,13 @@ class _Task(Generic[T, U]):
 
 def is_path(image: object) -> bool:
     return isinstance(image, str | os.PathLike)
+
+
+def with_home_expanded(image: T) -> T | str:
+    """Let a leading ~ in a path mean the home folder. Every other image stays as it is."""
+    if isinstance(image, str | os.PathLike) and str(image).startswith("~"):
+        return expand_home(image)
+    return image
 
 
 def opened(image: object) -> object:

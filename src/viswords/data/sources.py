@@ -6,25 +6,29 @@ import dataclasses
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 from PIL import Image
 
 from viswords.data.class_folders import read_class_folders
-from viswords.data.folders import expand_home
+from viswords.data.inputs import DataLike, GroupsLike, LabelsLike
 from viswords.data.labelled import Dataset, Labels
+from viswords.data.pixels import ImageSource
+from viswords.data.runner import with_home_expanded
 from viswords.data.table_dataset import read_label_table
 from viswords.data.voc import is_voc_root, read_voc
 from viswords.errors import InputError, counted, some_of, warn
+from viswords.runtime.files import StrPath, expand_home
+from viswords.shell_command import path_argument
 
 
 def load_dataset(
-    data: str | os.PathLike[str],
+    data: StrPath,
     *,
     split: str | None = None,
     group_by: str | None = None,
-    images: str | os.PathLike[str] | None = None,
+    images: StrPath | None = None,
 ) -> Dataset:
     """Find labelled images, without reading them.
 
@@ -53,11 +57,11 @@ def load_dataset(
         >>> data.labels.classes
         ('across', 'blobs', 'down')
     """
-    given = expand_home(os.fspath(data))
+    given = expand_home(data)
     root = Path(given)
     if not root.exists():
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
-    folder = None if images is None else Path(expand_home(os.fspath(images)))
+    folder = None if images is None else Path(expand_home(images))
     if folder is not None and not folder.is_dir():
         raise InputError(f"{images}: there is no such folder. Check --images.")
     if is_voc_root(root, folder):
@@ -81,24 +85,23 @@ def _arguments(
     data: str, split: str | None, group_by: str | None, images: Path | None
 ) -> tuple[str, ...]:
     """The words that name the data in a command. None of the values may look like an option."""
-
-    def as_argument(path: str) -> str:
-        return f"./{path}" if path.startswith("-") else path
-
-    arguments = [as_argument(data)]
-    folder = None if images is None else as_argument(str(images))
+    arguments = [path_argument(data)]
+    folder = None if images is None else path_argument(images)
     for flag, value in (("--split", split), ("--group-by", group_by), ("--images", folder)):
         if value:
             arguments += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
     return tuple(arguments)
 
 
-def as_dataset(images: Any, labels: Any = None, groups: Any = None) -> Dataset:
+def as_dataset(
+    images: DataLike, labels: LabelsLike | None = None, groups: GroupsLike | None = None
+) -> Dataset:
     """Accept images with labels, or alone a `Dataset` or anything that `load_dataset` takes."""
     if labels is not None:
         dataset = Dataset(as_images(images), Labels.of(labels))
         paths = (image for image in dataset.images if isinstance(image, str | os.PathLike))
-        if missing := [path for path in paths if not Path(path).is_file()]:
+        missing = [path for path in paths if not Path(path).is_file()]
+        if missing:
             raise InputError(
                 f"{counted(len(missing), 'image')} not found: {some_of(missing)}. Check the paths."
             )
@@ -129,7 +132,8 @@ def _group_name(group: object) -> str:
     return "" if str(group) in ("None", "nan", "<NA>", "NaT") else str(group)
 
 
-def as_images(images: Any) -> Sequence[Any]:
+def as_images(images: DataLike) -> Sequence[ImageSource]:
+    """Gather the images in a list, and refuse one image or a table where a list is meant."""
     if isinstance(images, str | os.PathLike | Image.Image) or (
         isinstance(images, np.ndarray) and images.dtype.kind in "buif" and _is_one_image(images)
     ):
@@ -138,16 +142,18 @@ def as_images(images: Any) -> Sequence[Any]:
         return images.images
     if hasattr(images, "columns"):
         raise InputError("Give the table's column of paths, not the whole table.")
-    if _could_be_bands_first(images):
+    shape: tuple[int, ...] = tuple(getattr(images, "shape", ()))
+    if len(shape) == 3 and shape[0] == 3:
         warn(
-            f"An array of the shape {tuple(images.shape)} is read as 3 grey images. If it is one "
+            f"An array of the shape {shape} is read as 3 grey images. If it is one "
             "image with its bands first, write [np.moveaxis(image, 0, -1)]. If not, list(images) "
             "hides this notice."
         )
     # Anything that makes its images one by one may write each into the same buffer.
     holds_them_all = isinstance(images, list | tuple) or hasattr(images, "__array__")
     each: Iterable[object] = images if holds_them_all else map(_snapshot, images)
-    return [_with_home_expanded(image) for image in each]
+    # Whether each one really is an image shows when it is read.
+    return cast("list[ImageSource]", [with_home_expanded(image) for image in each])
 
 
 def _snapshot(image: object) -> object:
@@ -156,17 +162,6 @@ def _snapshot(image: object) -> object:
     with contextlib.suppress(OSError):  # a damaged image is named when it is read
         return image.copy()
     return image
-
-
-def _with_home_expanded(image: object) -> object:
-    if isinstance(image, str | os.PathLike) and str(image).startswith("~"):
-        return expand_home(os.fspath(image))
-    return image
-
-
-def _could_be_bands_first(images: object) -> bool:
-    shape: tuple[int, ...] = getattr(images, "shape", ())
-    return len(shape) == 3 and shape[0] == 3
 
 
 def _is_one_image(array: np.ndarray) -> bool:

@@ -1,20 +1,21 @@
 """Images to word counts."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from viswords.data.inputs import ImagesLike, LabelsLike, RandomStateLike, Scheduler
 from viswords.data.labelled import Dataset, Labels
 from viswords.data.runner import map_images
 from viswords.data.sources import as_images
 from viswords.encoders.channel import RowMaker, first_words
 from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
-from viswords.estimators.common import ImageEstimator, model_settings
+from viswords.estimators.common import FeaturesLike, ImageEstimator, model_settings
 from viswords.runtime.context import open_runtime
 from viswords.runtime.workers import batches
 from viswords.settings import Settings
@@ -35,7 +36,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
 
     def __init__(
         self,
-        features: Any = Settings.features,
+        features: FeaturesLike = Settings.features,
         n_words: int = Settings.n_words,
         *,
         grid: Sequence[int] = (1,),
@@ -47,10 +48,10 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         max_iter: int = Settings.max_iter,
         exact: bool | None = None,
         per_class_vocabulary: bool = False,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         n_jobs: int | None = None,
         cache: bool = True,
-        scheduler: Any = None,
+        scheduler: Scheduler = None,
         device: str | None = None,
     ) -> None:
         self.features = features
@@ -70,7 +71,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         self.scheduler = scheduler
         self.device = device
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ImagesLike, y: LabelsLike | None = None) -> Self:
         """`y` is used only with `per_class_vocabulary`."""
         settings = Settings.of(**model_settings(self.get_params(deep=False)))
         images = as_images(X)
@@ -90,7 +91,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         self.centroids_ = centroids if len(settings.feature_list) > 1 else centroids[0]
         return self
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: ImagesLike) -> sparse.csr_matrix:
         """A CSR matrix of whole numbers. It is float32, as some estimators truncate integers."""
         check_is_fitted(self)
         make_rows, n_words = RowMaker(self.reader_, self.channels_), first_words(self.channels_)[-1]
@@ -102,7 +103,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
                 blocks.append(cell_counts(self.channels_, rows).reshape(-1, width).tocsr())
         return sparse.vstack(blocks, "csr")
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: FeaturesLike = None) -> np.ndarray:
         check_is_fitted(self)
         n_cells = grid_of(self.channels_[0].encoder.grid).n_cells
         cells = [f"cell{cell}_" for cell in range(n_cells)] if n_cells > 1 else [""]

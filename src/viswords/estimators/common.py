@@ -1,15 +1,21 @@
 """What the estimators share."""
 
 import copy
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_non_negative, validate_data
 
+from viswords.data.inputs import LabelsLike, RandomStateLike
 from viswords.data.labelled import Labels
+from viswords.features.base import Extractor
 from viswords.settings import RUNTIME_OPTIONS
+
+FeaturesLike: TypeAlias = str | Extractor | Sequence[str | Extractor]
+"""A kind of descriptor by name or as an extractor, or a list of them."""
 
 
 class ImageEstimator(BaseEstimator):
@@ -33,13 +39,13 @@ class ImageEstimator(BaseEstimator):
         return tags
 
 
-def seed_of(random_state: Any) -> int:
+def seed_of(random_state: RandomStateLike) -> int:
     """A whole number from any of scikit-learn's or NumPy's ways to give randomness."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31 - 1))
-    return random_state
+    return int(random_state) if isinstance(random_state, np.integer) else random_state
 
 
 def checked_counts(estimator: Any, counts: Any, reset: bool) -> Any:
@@ -48,7 +54,7 @@ def checked_counts(estimator: Any, counts: Any, reset: bool) -> Any:
     return counts
 
 
-def membership(labels: Any) -> np.ndarray | None:
+def membership(labels: LabelsLike | None) -> np.ndarray | None:
     return None if labels is None else Labels.of(labels).indicator
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from viswords.data.inputs import DataLike, GroupsLike, LabelsLike
 from viswords.data.sources import as_dataset
 from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
@@ -19,14 +20,13 @@ from viswords.experiments.summary import Row, held_out_ratio, negated, summarise
 from viswords.model.file import saved_size
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
-from viswords.runtime.context import Runtime, open_runtime
+from viswords.runtime.context import Runtime, open_runtime, pop_runtime_options
 from viswords.runtime.seeding import rng_for
 from viswords.settings import (
     COMPARED_SIZES,
     CONTROLS,
     FOLDS,
     METHODS,
-    RUNTIME_OPTIONS,
     Settings,
     check_choice,
     count_of,
@@ -83,17 +83,17 @@ class Comparison(Sequence[Row]):
 
 
 def compare(
-    images: Any,
-    labels: Any = None,
+    images: DataLike,
+    labels: LabelsLike | None = None,
     *,
     methods: Iterable[str] = METHODS,
     sizes: Iterable[int | float | str] = COMPARED_SIZES,
     folds: int = FOLDS,
-    groups: Any = None,
+    groups: GroupsLike | None = None,
     splits: Any = None,
     scoring: Scoring | None = None,
     transformers: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Comparison:
     """Cross-validate ways of shrinking, beside all words, random words and a smaller k-means.
 
@@ -111,7 +111,7 @@ def compare(
             or a function from a size to one.
         settings: any arguments of `ImageClassifier`.
     """
-    options = {name: settings.pop(name) for name in RUNTIME_OPTIONS if name in settings}
+    options = pop_runtime_options(settings)
     base = Settings.of(**settings)
     if base.keep is not None or base.n_topics is not None:
         raise InputError("compare chooses keep and n_topics itself. Use methods and sizes instead.")

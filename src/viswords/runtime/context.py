@@ -3,19 +3,50 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict, cast
 
 from viswords.runtime.cache import Cache
 from viswords.runtime.devices import torch_device
 from viswords.runtime.files import StrPath, make_folder
 from viswords.runtime.progress import Advance, progress_bar
 from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
+from viswords.settings import RUNTIME_OPTIONS
+
+if TYPE_CHECKING:
+    from viswords.runtime.cluster import Cluster
+
+
+class DaskClient(Protocol):
+    """Stands for ``distributed.Client``, which need not be installed."""
+
+    def scheduler_info(self) -> object: ...
+
+
+Scheduler: TypeAlias = str | DaskClient | None
+"""A Dask scheduler's address, a client, or None to work on this machine."""
+
+
+class RuntimeOptions(TypedDict, total=False):
+    """The arguments of `open_runtime`."""
+
+    n_jobs: int | None
+    cache: bool
+    scheduler: Scheduler
+    scratch: StrPath | None
+    progress: bool
+    device: str | None
+
+
+def pop_runtime_options(options: dict[str, object]) -> RuntimeOptions:
+    """Take out of a call's keywords those that say what it runs on."""
+    taken = {name: options.pop(name) for name in RUNTIME_OPTIONS if name in options}
+    return cast("RuntimeOptions", taken)
 
 
 @dataclass(frozen=True)
 class Runtime:
     threads: Threads = SERIAL
-    cluster: Any = None
+    cluster: "Cluster | None" = None
     cache: Cache | None = None
     show_progress: bool = False
     scratch: StrPath | None = None
@@ -32,7 +63,7 @@ class Runtime:
 def open_runtime(
     n_jobs: int | None = None,
     cache: bool = True,
-    scheduler: Any = None,
+    scheduler: Scheduler = None,
     scratch: StrPath | None = None,
     progress: bool = False,
     device: str | None = None,

@@ -14,10 +14,18 @@ from viswords.runtime.file_kinds import FileKind
 StrPath = str | os.PathLike[str]
 
 
+def expand_home(path: StrPath) -> str:
+    """Read a leading ~ as the home folder, unless a file really has that name."""
+    name = os.fsdecode(path)
+    if not name.startswith("~") or os.path.lexists(name):
+        return name
+    # Path.expanduser would raise on a name such as "~draft.png".
+    return os.path.expanduser(name)  # noqa: PTH111
+
+
 def expanded(path: StrPath) -> Path:
-    """The path with a leading `~` read as the home folder."""
-    # Path.expanduser would raise on a name such as "~draft.vw".
-    place = Path(os.path.expanduser(path))  # noqa: PTH111
+    """As `expand_home`, for a path that is passed on."""
+    place = Path(expand_home(path))
     # Path drops the dot of "./~", which a second call would then take for the home folder.
     return place.absolute() if str(place).startswith("~") else place
 
@@ -65,7 +73,7 @@ def _is_among(target: Path, inputs: Iterable[object]) -> bool:
     for given in inputs:
         if isinstance(given, str | os.PathLike):
             with contextlib.suppress(OSError):  # whoever reads a missing input reports it
-                if os.path.samestat(status, os.stat(os.path.expanduser(given))):  # noqa: PTH111, PTH116
+                if os.path.samestat(status, expanded(given).stat()):
                     return True
     return False
 

@@ -3,22 +3,23 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
 
+from viswords.data.inputs import ImageLike
 from viswords.data.runner import ImageJob, map_images, opened
 from viswords.encoders.sampling import SampleSettings, sample_descriptors
 from viswords.errors import ImageError, InputError, counted, some_of, warn
 from viswords.features.catalogue import prepared, reader_for
 from viswords.features.sift import SIFT
-from viswords.runtime.context import Runtime, open_runtime
+from viswords.runtime.context import Runtime, RuntimeOptions, open_runtime
 from viswords.runtime.files import StrPath
 from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.search.geometry import positions
 from viswords.search.index_data import IndexData, load_index, save_index
 from viswords.search.keypoints import IndexedImage, Quantiser
-from viswords.search.paths import Images, OneImage, absolute, by_name, is_gone, with_home
+from viswords.search.paths import NamedImages, absolute, by_name, is_gone
 from viswords.search.ranking import score_candidates
 from viswords.search.repeats import without_near_repeats
 from viswords.settings import HITS, Settings, check_whole
@@ -78,7 +79,9 @@ class ImageIndex:
         self.unreadable: list[str] = []
 
     @classmethod
-    def build(cls, images: Images, *, random_state: int = 0, **options: Any) -> Self:
+    def build(
+        cls, images: NamedImages, *, random_state: int = 0, **options: Unpack[RuntimeOptions]
+    ) -> Self:
         """Learn a vocabulary from the images, and index them.
 
         Args:
@@ -172,7 +175,7 @@ class ImageIndex:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def add(self, images: Images, **options: Any) -> Self:
+    def add(self, images: NamedImages, **options: Unpack[RuntimeOptions]) -> Self:
         """Index more images with the same vocabulary.
 
         An image that is there already is read anew. A file has moved if the index knows its
@@ -234,7 +237,7 @@ class ImageIndex:
         self._data = IndexData.of(self._data.quantiser, images)
         return self
 
-    def search(self, image: OneImage, top: int = HITS) -> list[Hit]:
+    def search(self, image: ImageLike, top: int = HITS) -> list[Hit]:
         """Find the indexed images that show the same thing.
 
         A caption or watermark that several unrelated images share does not count as a match. A
@@ -267,7 +270,7 @@ class ImageIndex:
         _warn_of_gone(answer.hits, set())
         return answer.hits
 
-    def answers(self, images: Sequence[OneImage], top: int, runtime: Runtime) -> Iterator[Answer]:
+    def answers(self, images: Sequence[ImageLike], top: int, runtime: Runtime) -> Iterator[Answer]:
         """Search for many images at once, in order. This serves the ``search`` command.
 
         :meta private:
@@ -278,10 +281,10 @@ class ImageIndex:
             _warn_of_gone(answer.hits, seen)
             yield answer
 
-    def _answer(self, image: OneImage, top: int) -> Answer:
+    def _answer(self, image: ImageLike, top: int) -> Answer:
         data = self._data
         try:
-            query = data.quantiser.describe(ImageJob(opened(with_home(image))))
+            query = data.quantiser.describe(ImageJob(opened(image)))
         except ImageError as error:
             return Answer([], error=str(error))
         if not len(query.keypoints):
@@ -298,7 +301,7 @@ class ImageIndex:
         hits.sort(key=lambda hit: (-hit.score, hit.path != itself, hit.path))
         return Answer(hits[:top])
 
-    def _add(self, named: dict[str, OneImage], runtime: Runtime) -> None:
+    def _add(self, named: dict[str, ImageLike], runtime: Runtime) -> None:
         quantiser, images = self._data.quantiser, self._data.images()
         added: dict[str, IndexedImage] = {}
         self.unreadable, plain = [], []

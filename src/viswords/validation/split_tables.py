@@ -1,13 +1,12 @@
 """Splitting a data set into a training table and a test table."""
 
-import io
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from viswords.data.csv_cells import write_csv
+from viswords.data.csv_cells import csv_text
+from viswords.data.inputs import DataLike, GroupsLike, LabelsLike
 from viswords.data.label_cells import as_list_cell, read_cells
 from viswords.data.labelled import Dataset, Labels
 from viswords.data.pixels import PixelRule
@@ -23,10 +22,10 @@ from viswords.validation.splits import assign_parts, check_groups_per_class
 
 
 def split(
-    images: Any,
-    labels: Any = None,
+    images: DataLike,
+    labels: LabelsLike | None = None,
     *,
-    groups: Any = None,
+    groups: GroupsLike | None = None,
     test_size: float = TEST_SHARE,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -34,7 +33,8 @@ def split(
     """Give training and test data, stratified, with each group and copy of a file on one side.
 
     Args:
-        images: A folder, a table or a `Dataset`, or a list of paths, arrays or Pillow images.
+        images (path, Dataset or list): A folder, a table or a `Dataset`, or a list of paths,
+            arrays or Pillow images.
         labels (sequence, default None): With a list of images, each one's label or labels.
         groups (sequence, default None): Each image's group, such as its patient. By default, the
             groups that `load_dataset` finds.
@@ -88,8 +88,7 @@ def table_text(dataset: Dataset, file: Path) -> str:
         for label in [label_cells[at] for at in np.flatnonzero(indicator)] or [""]:
             rows.append([path.as_posix(), label, *more])
             _check_is_text(rows[-1], str(image))
-    write_csv(text := io.StringIO(), rows)
-    return text.getvalue()
+    return csv_text(rows)
 
 
 def _label_cells(labels: Labels) -> list[str]:

@@ -1,0 +1,63 @@
+"""The types of what users pass to the public functions and estimators."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from viswords.data.decoding import ImageFile
+from viswords.data.labelled import Dataset, Label, Labels
+from viswords.runtime.context import Scheduler as Scheduler
+from viswords.runtime.files import StrPath
+
+
+class HasArray(Protocol):
+    """A NumPy array, or what turns into one, such as a data frame's column or a tensor."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
+class SparseMatrix(Protocol):
+    def toarray(self) -> np.ndarray: ...
+
+
+class HasDescriptors(Protocol):
+    """What an extractor gives."""
+
+    @property
+    def descriptors(self) -> np.ndarray: ...
+
+
+Matrix: TypeAlias = HasArray | Sequence[Sequence[float]]
+
+ImageLike: TypeAlias = StrPath | HasArray | Image.Image | ImageFile
+"""One image."""
+
+Descriptors: TypeAlias = (
+    Matrix
+    | tuple[Matrix, Matrix]
+    | tuple[Matrix, Matrix, Sequence[int]]
+    | HasDescriptors
+    | None
+)  # fmt: skip
+"""What stands for one image with "precomputed" features."""
+
+ImagesLike: TypeAlias = Iterable[ImageLike | Descriptors] | Dataset
+"""Several images, whose labels are given apart or are not needed."""
+
+DataLike: TypeAlias = StrPath | ImagesLike
+"""Images that come with labels beside them, or alone a folder, a table or a `Dataset`."""
+
+LabelsLike: TypeAlias = (
+    Collection[Label | np.generic | Collection[Label | np.generic]]
+    | HasArray
+    | SparseMatrix
+    | Labels
+)
+"""One label an image, a collection of labels an image, or a 0/1 matrix."""
+
+GroupsLike: TypeAlias = Iterable[object]
+"""Each image's patient, slide or the like."""
+
+RandomStateLike: TypeAlias = int | np.integer | np.random.Generator | np.random.RandomState | None
