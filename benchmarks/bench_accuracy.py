@@ -5,12 +5,13 @@ from harness import Result, benchmark, timed, train_and_evaluate
 
 import viswords as vw
 from viswords.data.sources import as_dataset
-from viswords.experiments.comparison import run_trials
-from viswords.experiments.methods import trial_for
+from viswords.experiments.methods import Shrinking
 from viswords.experiments.scoring import Scorer
 from viswords.runtime.context import open_runtime
 from viswords.settings import Settings
-from viswords.training.workshop import Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
+from viswords.training.trial import Trial
 
 SETS = {
     "Caltech-101 15/15": ("caltech101/train15.csv", "caltech101/test15.csv"),
@@ -48,32 +49,34 @@ def texture(data, scratch):
     yield job(data, scratch, "Scene-15", "--preset texture")
 
 
-def scores_of(data, name, base, trials):
-    """Each (method, size, changes)'s test score, with the passes over the images shared."""
+def scores_of(data, name, base, shrinkings):
+    """Each shrinking's test score, with the passes over the images shared."""
     train, test = (vw.load_dataset(data / part) for part in SETS[name])
     both = as_dataset([*train.images, *test.images], train.labels.tolist() + test.labels.tolist())
     first, second = np.split(np.arange(len(both)), [len(train)])
-    planned = [
-        (trial_for(m, size, base.replace(**more), first), second) for m, size, more in trials
-    ]
-    with open_runtime(cache=False) as runtime, Workshop(both, base, runtime) as shop:
-        return [score for score, _ in run_trials(shop, planned, Scorer("mean_class_accuracy"))]
+    trials = [Trial(base.replace(**shrinking.changes), first) for shrinking in shrinkings]
+    scorer = Scorer("mean_class_accuracy")
+    with open_runtime(cache=False) as runtime, Corpus(both, base, runtime) as corpus:
+        return [scorer(fitted, second) for fitted in fit_many(corpus, trials)]
 
 
 @benchmark
 def auto(data, scratch):
     """Each choice is set against every size that it could have made."""
     methods, sizes = {"topics": "topics-roles", "keep": "chang"}, (64, 128, 256, 512, 1024, 2048)
-    ways = [("all", 4096), *((method, size) for method in methods.values() for size in sizes)]
+    shrinkings = [
+        Shrinking("all", 4096),
+        *(Shrinking(method, size) for method in methods.values() for size in sizes),
+    ]
     for name in BOTH:
-        scores = scores_of(data, name, Settings(), [(*way, {}) for way in ways])
+        scores = scores_of(data, name, Settings(), shrinkings)
         for option, method in methods.items():
             result = job(data, scratch, name, f"--{option} auto")
             settings = vw.load(scratch / "model.vw").model_.settings
             best, size = max(
                 (score, size)
-                for score, (way, size) in zip(scores, ways, strict=True)
-                if way in ("all", method)
+                for score, (its_method, size) in zip(scores, shrinkings, strict=True)
+                if its_method in ("all", method)
             )
             chosen = settings["keep"] or settings["n_topics"] or settings["n_words"]
             result.note += f"; chose {chosen:,}; the best fixed size, {size:,}, scores {best:.1%}"
@@ -83,16 +86,18 @@ def auto(data, scratch):
 @benchmark
 def shrinking(data, scratch):
     methods = ("kmeans", "random", "chang", "topics-images", "topics-labels", "topics-roles")
-    ways = [("all", 4096), *((method, 410) for method in methods)]
-    ways += [("topics-roles", size) for size in (256, 512, 1024, 2048)]
+    shrinkings = [Shrinking("all", 4096), *(Shrinking(method, 410) for method in methods)]
+    shrinkings += [Shrinking("topics-roles", size) for size in (256, 512, 1024, 2048)]
     for name in BOTH:
-        found = timed(scores_of, data, name, Settings(), [(*way, {}) for way in ways])
-        scores = (f"{m} {size}: {s:.1%}" for (m, size), s in zip(ways, found.value, strict=True))
+        found = timed(scores_of, data, name, Settings(), shrinkings)
+        scores = (
+            f"{m} {size}: {s:.1%}" for (m, size), s in zip(shrinkings, found.value, strict=True)
+        )
         yield Result(f"{name}, shrinking", found, note="; ".join(scores))
 
     methods = ("kmeans", "topics-images", "topics-labels", "topics-roles")
     base = Settings.of(grid=(1,), classifier="knn")
-    found = timed(scores_of, data, "Scene-15", base, [(method, 50, {}) for method in methods])
+    found = timed(scores_of, data, "Scene-15", base, [Shrinking(method, 50) for method in methods])
     scores = (f"{method}: {score:.1%}" for method, score in zip(methods, found.value, strict=True))
     yield Result("Scene-15, no cells, kNN, size 50", found, note="; ".join(scores))
 

@@ -5,14 +5,25 @@ import sys
 from unittest import mock
 
 import numpy as np
-from harness import AVX2_ONLY, HERE, Result, benchmark, python, timed, train_and_evaluate, viswords
+from harness import (
+    AVX2_ONLY,
+    HERE,
+    Result,
+    Timing,
+    benchmark,
+    python,
+    timed,
+    train_and_evaluate,
+    viswords,
+)
 from inputs import scene_model, write_crops
 
 import viswords as vw
 from viswords.runtime.context import open_runtime
 from viswords.settings import Settings
-from viswords.training.fitting import fit_trial
-from viswords.training.workshop import Trial, Workshop
+from viswords.training.corpus import Corpus
+from viswords.training.fitting import fit_many
+from viswords.training.trial import Trial
 
 
 @benchmark
@@ -61,15 +72,21 @@ def cores(data, scratch):
         yield Result(f"`{command[0]}`, Scene-15, two cores", two, "one core", one)
 
 
+def fit_one(corpus, calibrated):
+    trial = Trial(Settings(), np.arange(len(corpus.dataset)), calibrated)
+    return list(fit_many(corpus, [trial]))
+
+
 @benchmark
 def calibration(data, scratch):
     for name in ("scene15/train", "caltech101/train15.csv"):
-        dataset, settings = vw.load_dataset(data / name), Settings()
-        trial = Trial(settings, np.arange(len(dataset)))
-        with open_runtime(cache=False) as runtime, Workshop(dataset, settings, runtime) as shop:
-            encoding = timed(shop.prepare, [trial])
-            plain, ours = (timed(fit_trial, shop, trial, on, repeat=2) for on in (False, True))
-        yield Result(f"Calibrated training, {name}", encoding + ours, "not", encoding + plain)
+        dataset = vw.load_dataset(data / name)
+        with open_runtime(cache=False) as runtime, Corpus(dataset, Settings(), runtime) as corpus:
+            # The first fit also encodes the images, and the later ones share that work.
+            whole = timed(fit_one, corpus, False)
+            plain, calibrated = (timed(fit_one, corpus, on, repeat=2) for on in (False, True))
+        calibrating = Timing(calibrated.seconds - plain.seconds, None, calibrated.megabytes)
+        yield Result(f"Calibrated training, {name}", whole + calibrating, "not", whole)
 
 
 @benchmark

@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_limits
 
 import viswords as vw
 from viswords.data.pixels import PixelRule
-from viswords.encoding.mixture import Mixture
-from viswords.encoding.passes import rows_of
-from viswords.encoding.residuals import ResidualEncoder
+from viswords.encoders.fisher import Fisher
+from viswords.encoders.mixture import Mixture
 from viswords.features.pca import Projection
 from viswords.runtime.workers import SERIAL
 
@@ -49,10 +48,10 @@ def fisher(data, scratch):
     images = [projection.apply(image) for image in images]
     sample = np.vstack(images)[::3].copy()
     mixture = Mixture.fit(sample, vw.Vocabulary(256).fit(sample).centroids_, SERIAL)
-    encoder = ResidualEncoder(None, 0.0, mixture, (1,), True)
+    encoder = Fisher(grid=(1,), projection=None, position_scale=0.0, vocabulary=mixture, power=True)
 
     def ours(points):
-        return rows_of([vw.Features(points)], [encoder])[0]
+        return encoder.finish(encoder.grid_sums([vw.Features(points)]))
 
     def theirs(points):
         return vlfeat.fisher(points, mixture.means, mixture.deviations**2, mixture.priors)
