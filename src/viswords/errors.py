@@ -11,7 +11,18 @@ class ViswordsError(Exception):
 
 
 class InputError(ViswordsError, ValueError):
-    """Data or settings that cannot be used."""
+    """Data or settings that cannot be used. The message names the cause and the remedy.
+
+    It is a `ValueError`, so code that catches those catches this too.
+
+    Examples:
+        >>> import viswords as vw
+        >>> try:
+        ...     vw.load_dataset("nowhere")
+        ... except vw.InputError as error:
+        ...     print(error)
+        nowhere: there is no such file or folder. Check the path.
+    """
 
 
 class ImageError(InputError):
@@ -23,7 +34,20 @@ class MissingExtraError(ViswordsError, ImportError):
 
 
 class ViswordsWarning(UserWarning):
-    """Something that the user should know, which does not stop the work."""
+    """Something that you should know, which does not stop the work.
+
+    It is a `UserWarning`. Python's `warnings` filters can hide it, or make it an error.
+
+    Examples:
+        >>> import warnings
+        >>> import viswords as vw
+        >>> model = vw.ImageClassifier(n_words=50).fit("photos/train")
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", vw.ViswordsWarning)
+        ...     result = model.evaluate("photos/train")
+        >>> str(caught[0].message).split(",")[0]
+        'The model was also trained on 18 test images'
+    """
 
 
 def warn(message: str) -> None:

@@ -1,16 +1,26 @@
 """Carrying on past files that cannot be read, and failing at the end."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Protocol, TypeVar
 
 from viswords.errors import InputError, counted, warn
+
+
+class _MayHaveFailed(Protocol):
+    @property
+    def error(self) -> str | None: ...
+
+
+Result = TypeVar("Result", bound=_MayHaveFailed)
 
 
 class Failures:
     def __init__(self) -> None:
         self.count = 0
 
-    def without(self, paths: Iterable[str], results: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    def without(
+        self, paths: Iterable[str], results: Iterable[Result]
+    ) -> Iterator[tuple[str, Result]]:
         """Pair each path with its result, but name those that have an `error` instead."""
         for path, result in zip(paths, results, strict=True):
             if result.error is None:

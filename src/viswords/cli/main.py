@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
@@ -28,9 +28,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _COMMANDS:
             return None
-        return getattr(importlib.import_module(f"viswords.cli.{name}"), name)
+        command: click.Command = getattr(importlib.import_module(f"viswords.cli.{name}"), name)
+        return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         logger, handler = logging.getLogger("viswords"), _Notes()
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)

@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,6 +8,9 @@ from viswords.cli import options as shared
 from viswords.cli.failures import Failures
 from viswords.cli.printing import print_rows
 from viswords.data.folders import find_images
+
+if TYPE_CHECKING:
+    from viswords.model.prediction import Prediction
 
 
 @click.command()
@@ -56,7 +59,9 @@ def predict(
     failures.finish()
 
 
-def _rows(predictions: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any, float | None]]:
+def _rows(
+    predictions: Iterable[tuple[str, "Prediction"]],
+) -> Iterator[tuple[str, object, float | None]]:
     for path, prediction in predictions:
         if not prediction.labels:
             yield path, None, prediction.best_score

@@ -5,7 +5,6 @@ import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich.cells import cell_len
 
@@ -13,11 +12,11 @@ from viswords.data.csv_cells import write_csv
 from viswords.runtime.files import valid_text
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool) -> None:
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
     """CSV or a JSON list, each row as soon as it is known."""
     if as_json:
         _print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
@@ -25,7 +24,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: b
         write_csv(sys.stdout, itertools.chain([columns], rows))
 
 
-def _print_json_list(items: Iterable[Any]) -> None:
+def _print_json_list(items: Iterable[object]) -> None:
     separator = "["
     for item in items:
         sys.stdout.write(f"{separator}\n  {json.dumps(item, allow_nan=False)}")
@@ -34,7 +33,7 @@ def _print_json_list(items: Iterable[Any]) -> None:
     print("[]" if separator == "[" else "\n]")
 
 
-def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
+def print_table(rows: Sequence[Sequence[object]], n_left: int = 1) -> None:
     """The first `n_left` columns align left, and the others right. No cell is ever cut."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
@@ -46,7 +45,7 @@ def print_table(rows: Sequence[Sequence[Any]], n_left: int = 1) -> None:
         print("  ".join(padded).rstrip())
 
 
-def printable(value: Any) -> str:
+def printable(value: object) -> str:
     """Control characters and stray bytes in a label are shown, not sent to the terminal."""
     text = valid_text(str(value))
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)

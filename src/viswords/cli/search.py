@@ -48,13 +48,13 @@ def search(
     """
     queries = list(find_images(paths))
 
-    from viswords.search.index import ImageIndex
+    from viswords.search.index import Answer, ImageIndex
 
     index, failures, results = ImageIndex.load(index_path), Failures(), []
     if output:
         check_writable(output, FIGURE, inputs=[index_path, *queries, *index.paths])
 
-    def rows(answers: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
+    def rows(answers: Iterator[Answer]) -> Iterator[tuple[str, int, str, float]]:
         for query, answer in failures.without(queries, answers):
             if answer.reason:
                 warn(f"No hits for {query}: {answer.reason}.")

@@ -37,10 +37,12 @@ class ImageFinder:
         """Every file that the name could mean."""
         if not typed:
             return []
-        if _is_file(path := str(self.folder / typed)):
+        path = str(self.folder / typed)
+        if _is_file(path):
             return [path]
         name = Path(expand_home(typed.replace("\\", "/")))
-        if _is_file(path := str(self.folder / name)):
+        path = str(self.folder / name)
+        if _is_file(path):
             return [path]
         found = [path for path in self._spellings(self.folder / name) if _is_file(path)]
         return found or (self._with_same_ending(name) if self._anywhere else [])

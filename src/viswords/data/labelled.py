@@ -1,9 +1,9 @@
 """Images with their labels and groups."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeGuard, cast
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Labels:
     by_position: bool = False
 
     @classmethod
-    def of(cls, labels: Any) -> "Labels":
+    def of(cls, labels: object) -> "Labels":
         """From one label an image, a collection of labels an image, or a 0/1 matrix."""
         if isinstance(labels, Labels):
             return labels
@@ -42,24 +42,24 @@ class Labels:
             labels = labels.toarray()
         names = getattr(labels, "columns", None)
         if hasattr(labels, "__array__") or _is_table(labels):
-            labels = np.asarray(labels)
-            if labels.ndim == 2 and labels.shape[1] == 1:
-                labels = labels[:, 0]
-            elif labels.ndim == 2:
-                if not np.isin(labels, (0, 1)).all():
+            array = np.asarray(labels)
+            if array.ndim == 2 and array.shape[1] == 1:
+                array = array[:, 0]
+            elif array.ndim == 2:
+                if not np.isin(array, (0, 1)).all():
                     raise InputError(
                         "A matrix of labels, one column a class, may hold only 0 or 1."
                     )
-                classes = range(labels.shape[1]) if names is None else names.tolist()
-                return cls(tuple(classes), labels.astype(bool), True, None, names is None)
-            labels = labels.tolist()
+                classes = range(array.shape[1]) if names is None else names.tolist()
+                return cls(tuple(classes), array.astype(bool), True, None, names is None)
+            labels = array.tolist()
         if not _is_collection(labels):
             raise InputError(f"Give one label for each image, not {labels!r}.")
         several = any(_is_collection(label) for label in labels)
         return cls.of_sets([each if _is_collection(each) else [each] for each in labels], several)
 
     @classmethod
-    def of_sets(cls, sets: Sequence[Collection[Any]], multilabel: bool) -> "Labels":
+    def of_sets(cls, sets: Sequence[Collection[object]], multilabel: bool) -> "Labels":
         distinct = {label for labels in sets for label in labels}
         distinct = {label.item() if isinstance(label, np.generic) else label for label in distinct}
         if not all(isinstance(label, str) for label in distinct) and not all(
@@ -69,8 +69,8 @@ class Labels:
                 "Unknown label type: labels must be all text or all whole numbers, none of them "
                 f"missing or continuous, but they include {some_of(sorted(map(repr, distinct)))}."
             )
-        classes = tuple(sorted(distinct))
-        column = {label: at for at, label in enumerate(classes)}
+        classes = tuple(sorted(cast("set[Label]", distinct)))
+        column: dict[object, int] = {label: at for at, label in enumerate(classes)}
         indicator = np.zeros((len(sets), len(classes)), bool)
         rows = [row for row, labels in enumerate(sets) for _ in labels]
         indicator[rows, [column[label] for labels in sets for label in labels]] = True
@@ -79,28 +79,30 @@ class Labels:
     def __len__(self) -> int:
         return len(self.indicator)
 
-    def take(self, rows: np.ndarray) -> "Labels":
-        unsure = None if self.unsure is None else self.unsure[rows]
-        return dataclasses.replace(self, indicator=self.indicator[rows], unsure=unsure)
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Labels":
+        positions = np.asarray(rows, int) if isinstance(rows, Sequence) else rows
+        unsure = None if self.unsure is None else self.unsure[positions]
+        return dataclasses.replace(self, indicator=self.indicator[positions], unsure=unsure)
 
-    def tolist(self) -> list[Any]:
+    def tolist(self) -> list[Label] | list[list[Label]]:
         """Each image's label, or with several labels its list of them."""
         if self.multilabel:
             return [[self.classes[at] for at in np.flatnonzero(row)] for row in self.indicator]
         return [self.classes[at] for at in self.indicator.argmax(axis=1)]
 
 
-def _is_table(labels: Any) -> bool:
+def _is_table(labels: object) -> bool:
     """Nested lists mean what an array does if they are one column, or rows of 0 and 1."""
-    if not _is_collection(labels) or not all(
-        isinstance(row, list | tuple | np.ndarray) for row in labels
-    ):
+    if not _is_collection(labels):
         return False
-    lengths = {len(row) for row in labels}
-    return lengths == {1} or (len(lengths) == 1 and all(set(row) <= {0, 1} for row in labels))
+    rows = [row for row in labels if isinstance(row, list | tuple | np.ndarray)]
+    if len(rows) < len(labels):
+        return False
+    lengths = {len(row) for row in rows}
+    return lengths == {1} or (len(lengths) == 1 and all(set(row) <= {0, 1} for row in rows))
 
 
-def _is_collection(value: Any) -> bool:
+def _is_collection(value: object) -> TypeGuard[Collection[object]]:
     return isinstance(value, Collection) and not isinstance(value, str | bytes)
 
 
@@ -139,18 +141,34 @@ class Dataset:
     group_by: str | None = None
 
     def __post_init__(self) -> None:
-        for kind, values in {"labels": self.labels, **self.groups}.items():
-            if len(values) != len(self.images):  # type: ignore[arg-type]
+        columns: dict[str, Sized] = {"labels": self.labels, **self.groups}
+        for kind, values in columns.items():
+            if len(values) != len(self.images):
                 raise InputError(
                     f"There are {len(self.images):,} images, but '{kind}' has "
-                    f"{len(values):,} entries. Give one for each image."  # type: ignore[arg-type]
+                    f"{len(values):,} entries. Give one for each image."
                 )
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def take(self, rows: np.ndarray) -> "Dataset":
-        """The images at these positions, with their labels and groups."""
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
+        """Choose some of the images, with their labels and groups.
+
+        Args:
+            rows (sequence of int): Their positions.
+
+        Returns:
+            Dataset: Those images, in that order.
+
+        Raises:
+            IndexError: If a position is past the end.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.load_dataset("photos/train").take([17, 0]).labels.tolist()
+            ['down', 'across']
+        """
         groups = {kind: [names[row] for row in rows] for kind, names in self.groups.items()}
         return Dataset(
             [self.images[row] for row in rows], self.labels.take(rows), groups, self.name

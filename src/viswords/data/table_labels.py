@@ -110,9 +110,9 @@ def _from_marks(table: Table, classes: Sequence[int]) -> RowLabels:
     return RowLabels(list(classes), of_line, allows_none=allows_none)
 
 
-def note_lookalikes(table: Table, classes: Sequence[str]) -> None:
+def note_lookalikes(table: Table, classes: Sequence[object]) -> None:
     spellings = defaultdict(list)
-    for label in classes:
+    for label in map(str, classes):
         spellings[label.casefold()].append(label)
     if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
         warn(f"{table.file}: labels that differ only in letter case stay apart: {some_of(alike)}.")

@@ -3,6 +3,7 @@
 import itertools
 import math
 import struct
+from typing import TypeAlias
 
 import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
@@ -10,7 +11,7 @@ from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 from viswords.data.limits import refuse_pages
 
 BAND_AXES = "SC"
-Part = TiffPage | TiffFrame | TiffPageSeries
+Part: TypeAlias = TiffPage | TiffFrame | TiffPageSeries
 
 
 def find_picture(tiff: TiffFile) -> list[Part]:
@@ -65,7 +66,7 @@ def _has_absent_planes(series: TiffPageSeries) -> bool:
 
 def _count_pictures(series: TiffPageSeries) -> int:
     if not _has_absent_planes(series):
-        return series.size // extent(series, "YX" + BAND_AXES)
+        return int(series.size) // extent(series, "YX" + BAND_AXES)
     n_outer = series.ndim - series.keyframe.ndim
     present = np.reshape([page is not None for page in series], series.shape[:n_outer])
     band_axes = tuple(at for at in range(n_outer) if series.axes[at] in BAND_AXES)

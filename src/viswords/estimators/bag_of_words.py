@@ -27,11 +27,52 @@ from viswords.training.word_counts import cell_counts, counters
 class BagOfWords(TransformerMixin, ImageEstimator):
     """Learns a vocabulary, and turns images into a sparse matrix of word counts.
 
-    The settings mean what they do for `ImageClassifier`. By default there are no spatial cells,
-    so a column is a word; with a `grid`, the columns run over cells and then words.
+    By default there are no spatial cells, so a column is a word. With a `grid`, the columns run
+    over cells and then words. With several `features`, each has its own vocabulary, and the
+    words are numbered through them all.
+
+    Args:
+        features (str, Extractor or list of them, default "dense-sift"): "dense-sift", "sift",
+            "surf", "dinov2", an extractor such as ``DenseSIFT(step=4)``, or a list of these.
+            With "precomputed", each image is given as its descriptors.
+        n_words (int, default 4096): The number of words, over all the vocabularies.
+        grid (sequence of int, default (1,)): The cells a side at each level, such as (1, 2, 4).
+        max_size (int or None, default 320): Larger images are shrunk to this longest side. None
+            never shrinks them.
+        intensity_range (pair of float or None, default None): The stored values of black and
+            white. None takes each image's own.
+        symmetry (str, default "none"): "mirror" counts the mirror image's words too, and "all"
+            those of every right-angled turn as well.
+        pca (int or None, default None): Project descriptors onto this many principal components.
+        n_samples (int or None, default None): About how many descriptors k-means sees. None
+            means 25 a word, and at least 150,000.
+        max_iter (int, default 10): The most rounds of k-means.
+        exact (bool or None, default None): If True, use textbook k-means and search every word.
+            Otherwise only a shortlist of words is searched, which is far faster.
+        per_class_vocabulary (bool, default False): Learn an equal share of the words from each
+            class's own images. `fit` then needs the labels.
+        random_state (int, Generator, RandomState or None, default 0): The seed. None gives
+            another result each time.
+        n_jobs (int or None, default None): The threads. None uses every core. It does not change
+            the result.
+        cache (bool, default True): Whether to keep slow results on disk between runs.
+        scheduler (str, Dask client or None, default None): A scheduler's address or a client, to
+            describe the images on a cluster.
+        device (str or None, default None): For "dinov2", "cuda" or "cpu" runs k-means and the
+            search through PyTorch too.
 
     Attributes:
-        centroids_: (n_words, width).
+        centroids_ (ndarray or list of ndarray): The words, (n_words, width). With several
+            `features`, it is a list with one such array for each.
+
+    Examples:
+        >>> import viswords as vw
+        >>> images = vw.load_dataset("photos/train").images
+        >>> vw.BagOfWords(n_words=20).fit_transform(images).shape
+        (18, 20)
+        >>> both = vw.BagOfWords([vw.DenseSIFT(step=4), vw.DenseSIFT(step=8)], n_words=20)
+        >>> [centroids.shape for centroids in both.fit(images).centroids_]
+        [(10, 128), (10, 128)]
     """
 
     def __init__(
@@ -72,7 +113,25 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         self.device = device
 
     def fit(self, X: ImagesLike, y: LabelsLike | None = None) -> Self:
-        """`y` is used only with `per_class_vocabulary`."""
+        """Learn the vocabulary.
+
+        Args:
+            X (iterable of images, or Dataset): Paths, arrays or Pillow images. With
+                "precomputed" features, each image's descriptors.
+            y (sequence or None, default None): The labels, which only `per_class_vocabulary` uses.
+
+        Returns:
+            BagOfWords: This estimator, fitted.
+
+        Raises:
+            InputError: If a setting is wrong, there are no images, one cannot be read, or
+                `per_class_vocabulary` has no labels.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.BagOfWords(n_words=20).fit(["photo.png"]).centroids_.shape
+            (20, 128)
+        """
         settings = Settings.of(**model_settings(self.get_params(deep=False)))
         images = as_images(X)
         if not images:
@@ -88,11 +147,31 @@ class BagOfWords(TransformerMixin, ImageEstimator):
             self.reader_ = corpus.reader
             self.channels_ = learn_vocabularies(corpus, settings, samples)
         centroids = [counter.codebook.centroids for _, counter in counters(self.channels_)]
-        self.centroids_ = centroids if len(settings.feature_list) > 1 else centroids[0]
+        self.centroids_: np.ndarray | list[np.ndarray] = (
+            centroids if len(settings.feature_list) > 1 else centroids[0]
+        )
         return self
 
     def transform(self, X: ImagesLike) -> sparse.csr_matrix:
-        """A CSR matrix of whole numbers. It is float32, as some estimators truncate integers."""
+        """Count each image's words.
+
+        Args:
+            X (iterable of images, or Dataset): As for `fit`.
+
+        Returns:
+            scipy.sparse.csr_matrix: The counts, (images, cells x words). They are whole numbers,
+            held as float32 because some estimators would truncate their results to integers.
+
+        Raises:
+            InputError: If an image cannot be read.
+            NotFittedError: If `fit` has not been called.
+
+        Examples:
+            >>> import viswords as vw
+            >>> words = vw.BagOfWords(n_words=20, grid=(2,)).fit(["photo.png"])
+            >>> words.transform(["photo.png"]).shape
+            (1, 80)
+        """
         check_is_fitted(self)
         make_rows, n_words = RowMaker(self.reader_, self.channels_), first_words(self.channels_)[-1]
         width = grid_of(self.channels_[0].encoder.grid).n_cells * n_words
@@ -103,7 +182,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
                 blocks.append(cell_counts(self.channels_, rows).reshape(-1, width).tocsr())
         return sparse.vstack(blocks, "csr")
 
-    def get_feature_names_out(self, input_features: FeaturesLike = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         check_is_fitted(self)
         n_cells = grid_of(self.channels_[0].encoder.grid).n_cells
         cells = [f"cell{cell}_" for cell in range(n_cells)] if n_cells > 1 else [""]

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_non_negative, validate_data
 
-from viswords.data.inputs import LabelsLike, RandomStateLike
-from viswords.data.labelled import Labels
+from viswords.data.inputs import RandomStateLike
 from viswords.features.base import Extractor
 from viswords.settings import RUNTIME_OPTIONS
+from viswords.words.counts import CountMatrix, CountsLike
 
 FeaturesLike: TypeAlias = str | Extractor | Sequence[str | Extractor]
 """A kind of descriptor by name or as an extractor, or a list of them."""
@@ -48,14 +48,10 @@ def seed_of(random_state: RandomStateLike) -> int:
     return int(random_state) if isinstance(random_state, np.integer) else random_state
 
 
-def checked_counts(estimator: Any, counts: Any, reset: bool) -> Any:
-    counts = validate_data(estimator, counts, reset=reset, accept_sparse="csr")
-    check_non_negative(counts, type(estimator).__name__)
-    return counts
-
-
-def membership(labels: LabelsLike | None) -> np.ndarray | None:
-    return None if labels is None else Labels.of(labels).indicator
+def checked_counts(estimator: BaseEstimator, counts: CountsLike, reset: bool) -> CountMatrix:
+    matrix: CountMatrix = validate_data(estimator, counts, reset=reset, accept_sparse="csr")
+    check_non_negative(matrix, type(estimator).__name__)
+    return matrix
 
 
 def tag_as_taking_counts(tags: Tags, needs_labels: bool) -> Tags:

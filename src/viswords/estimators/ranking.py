@@ -1,15 +1,16 @@
 """Ranking the words of a count matrix, with labels in any of their usual forms."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from viswords.data.inputs import LabelsLike
 from viswords.data.labelled import Labels
+from viswords.words.counts import CountsLike
 from viswords.words.ranking import Ranking, rank
 
 
 def rank_words(
-    counts: ArrayLike,
-    member: object = None,
+    counts: CountsLike,
+    member: LabelsLike | None = None,
     method: str = "chang",
     random_state: int | np.random.Generator | None = 0,
 ) -> Ranking:
@@ -38,5 +39,5 @@ def rank_words(
         >>> int(vw.rank_words(counts, ["cat", "cat", "dog", "dog"]).order[0])
         1
     """
-    labels = None if member is None else Labels.of(member).indicator
-    return rank(counts, labels, method, random_state)
+    indicator = None if member is None else Labels.of(member).indicator
+    return rank(counts, indicator, method, random_state)

@@ -1,9 +1,9 @@
 """Cross-validating the ways to shrink a vocabulary, beside their controls."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from viswords.data.sources import as_dataset
 from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
 from viswords.experiments.methods import Shrinking, with_controls
-from viswords.experiments.own_splits import checked_splits
+from viswords.experiments.own_splits import SplitsLike, checked_splits
 from viswords.experiments.own_transformer import OwnTransform
 from viswords.experiments.recommendation import recommend
 from viswords.experiments.scoring import Scorer, Scoring
@@ -39,20 +39,36 @@ from viswords.training.trial import Trial
 from viswords.validation.fold_count import fold_count
 from viswords.validation.splits import Split, check_groups_per_class, make_folds
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+Transformers: TypeAlias = "Mapping[str, BaseEstimator | Callable[[int], BaseEstimator]]"
+
 _IMAGES_TO_TIME = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Sequence[Row]):
-    """A tidy table: a sequence of dictionaries, which ``pandas.DataFrame(comparison)`` takes.
+    """What `compare` gives: a sequence of dictionaries, which ``pandas.DataFrame`` takes.
 
     Attributes:
-        results: the rows, one for each method and size. `scores` holds each fold's score.
-        scoring: the name of the score.
-        recommendation: the advice, in plain words.
-        recommended: the arguments of `ImageClassifier` that differ from the compared settings.
-        command: the ``viswords train`` command for it.
-        splits: each fold's training and held-out positions.
+        results (list of dict): The rows, one for each "method" and "size". "scores" has each
+            fold's score, and "mean" and "std" sum them up. "difference" is the lead over
+            "control", the better control of that size, and "low" and "high" are its 95% interval.
+            The three that end in "_from_all" are the same against all the words. "model_bytes"
+            and "predict_seconds" are the costs.
+        scoring (str): The name of the score.
+        recommendation (str): The advice, in plain words.
+        recommended (dict): The arguments of `ImageClassifier` that differ from the compared ones.
+        command (str): The ``viswords train`` command for the recommended model.
+        splits (list of pairs of ndarray): Each fold's training and held-out positions.
+
+    Examples:
+        >>> import viswords as vw
+        >>> found = vw.compare("photos/train", methods=["mi"], sizes=[10], folds=2, n_words=30)
+        >>> len(found), found.scoring, len(found[0]["scores"])
+        (4, 'mean_class_accuracy', 2)
+        >>> best = vw.ImageClassifier(n_words=30).set_params(**found.recommended)
     """
 
     results: list[Row]
@@ -65,7 +81,13 @@ class Comparison(Sequence[Row]):
     def __len__(self) -> int:
         return len(self.results)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
         return self.results[index]
 
     @property
@@ -78,6 +100,17 @@ class Comparison(Sequence[Row]):
         ]
 
     def summary(self) -> dict[str, Any]:
+        """Give the results and the advice as plain values.
+
+        Returns:
+            dict: What ``viswords compare --json`` prints.
+
+        Examples:
+            >>> import viswords as vw
+            >>> found = vw.compare("photos/train", methods=[], sizes=[10], folds=2, n_words=30)
+            >>> found.summary()["n_folds"]
+            2
+        """
         names = ("scoring", "results", "recommendation", "recommended", "command")
         return {"n_folds": len(self.splits)} | {name: getattr(self, name) for name in names}
 
@@ -87,32 +120,54 @@ def compare(
     labels: LabelsLike | None = None,
     *,
     methods: Iterable[str] = METHODS,
-    sizes: Iterable[int | float | str] = COMPARED_SIZES,
+    sizes: Iterable[int | float | str] | int | float = COMPARED_SIZES,
     folds: int = FOLDS,
     groups: GroupsLike | None = None,
-    splits: Any = None,
+    splits: SplitsLike | None = None,
     scoring: Scoring | None = None,
-    transformers: Mapping[str, Any] | None = None,
+    transformers: "Transformers | None" = None,
+    preset: str = "default",
     **settings: object,
 ) -> Comparison:
     """Cross-validate ways of shrinking, beside all words, random words and a smaller k-means.
 
     Args:
-        images, labels, groups: as for `ImageClassifier.fit`.
-        methods: any of "chang", "mi", "frequency", "topics-images", "topics-labels" and
-            "topics-roles".
-        sizes: counts of words or topics, or shares of the vocabulary.
-        folds: how many stratified, grouped folds.
-        splits: instead of `folds`, (training, held-out) positions, or a scikit-learn splitter.
-        scoring: a score's name as `evaluate` gives it, or a function of (true, predicted) labels.
-            By default mean class accuracy, or with several labels mean average precision. Higher
-            is better, unless the function's name ends in `_loss` or `_error`.
-        transformers: your own ways, by name. Each is a scikit-learn transformer of word counts,
-            or a function from a size to one.
-        settings: any arguments of `ImageClassifier`.
+        images (path, Dataset or iterable of images): A folder, a table or a `Dataset`, or paths,
+            arrays or Pillow images.
+        labels (sequence or None, default None): With a list of images, each one's label or labels.
+        methods (iterable of str, default all of them): Any of "chang", "mi", "frequency",
+            "topics-images", "topics-labels" and "topics-roles". The controls always run.
+        sizes (iterable of int, float or str, default ("2%", "5%", "10%")): Counts of words or
+            topics, or shares of the vocabulary.
+        folds (int, default 5): How many stratified, grouped folds.
+        groups (sequence or None, default None): Each image's group, such as its patient. None
+            takes the groups that `load_dataset` finds.
+        splits (splitter, iterable of pairs or None, default None): Instead of `folds`, a
+            scikit-learn splitter, or pairs of training and held-out positions.
+        scoring (str, function or None, default None): A score's name as `evaluate` gives it, or a
+            function of the true and the predicted labels. None means mean class accuracy, or with
+            several labels mean average precision. Higher is better, unless the function's name
+            ends in ``_loss`` or ``_error``.
+        transformers (dict or None, default None): Your own methods, by name. Each is a
+            scikit-learn transformer of word counts, or a function from a size to one.
+        preset (str, default "default"): The preset that the settings start from.
+        **settings: Any other arguments of `ImageClassifier`, except `keep` and `n_topics`.
+
+    Returns:
+        Comparison: A row for each method and size, and a recommendation.
+
+    Raises:
+        InputError: If a method, size or setting is wrong, the encoding has no word counts, a class
+            has too few images or groups for the folds, or a split has a group on both sides.
+
+    Examples:
+        >>> import viswords as vw
+        >>> rows = vw.compare("photos/train", methods=["mi"], sizes=[10], folds=2, n_words=30)
+        >>> [(row["method"], row["size"]) for row in rows]
+        [('all', 30), ('kmeans', 10), ('random', 10), ('mi', 10)]
     """
     options = pop_runtime_options(settings)
-    base = Settings.of(**settings)
+    base = Settings.of(preset, **settings)
     if base.keep is not None or base.n_topics is not None:
         raise InputError("compare chooses keep and n_topics itself. Use methods and sizes instead.")
     if not base.has_counts:
@@ -186,7 +241,7 @@ class _CrossValidation:
         return scores, costs
 
     def score_transformers(
-        self, transformers: Mapping[str, Any], sizes: list[int]
+        self, transformers: "Transformers", sizes: list[int]
     ) -> dict[Shrinking, list[float]]:
         results = {}
         for name, given in transformers.items():

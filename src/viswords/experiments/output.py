@@ -1,14 +1,13 @@
 """Results as files: CSV, JSON, a plot and a page."""
 
 import dataclasses
-import io
 import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from viswords.data.csv_cells import write_csv
+from viswords.data.csv_cells import csv_text
 from viswords.data.labelled import Dataset
 from viswords.experiments.comparison import Comparison
 from viswords.experiments.journal import JOURNAL
@@ -96,5 +95,5 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
 
 def _write_rows(path: Path, rows: list[Row]) -> None:
     columns = [name for name in rows[0] if name != "scores"]
-    write_csv(text := io.StringIO(), [columns, *([row[name] for name in columns] for row in rows)])
-    write_text(path, _KINDS[path.name], text.getvalue())
+    cells = [[row[name] for name in columns] for row in rows]
+    write_text(path, _KINDS[path.name], csv_text([columns, *cells]))

@@ -1,9 +1,10 @@
 """A user's own splits, checked for leaks."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from viswords.data.labelled import Dataset
 from viswords.errors import InputError, some_of, warn
@@ -11,7 +12,19 @@ from viswords.validation.groups import group_numbers
 from viswords.validation.splits import Split
 
 
-def checked_splits(splits: Any, dataset: Dataset, groups: np.ndarray) -> list[Split]:
+class Splitter(Protocol):
+    """Such as scikit-learn's ``GroupKFold``."""
+
+    def split(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, /
+    ) -> Iterable[Iterable[ArrayLike]]: ...
+
+
+SplitsLike: TypeAlias = Splitter | Iterable[Iterable[ArrayLike]]
+"""A splitter, or pairs of training and held-out positions."""
+
+
+def checked_splits(splits: SplitsLike, dataset: Dataset, groups: np.ndarray) -> list[Split]:
     labels, everything = dataset.labels, np.arange(len(dataset))
     if hasattr(splits, "split"):
         targets = labels.indicator if labels.multilabel else labels.indicator.argmax(axis=1)

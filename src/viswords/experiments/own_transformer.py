@@ -1,7 +1,7 @@
 """A user's scikit-learn transformer as a way of shrinking."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from viswords.training.corpus import Corpus
 from viswords.training.trial import VectorsOf
 from viswords.training.word_counts import cell_counts, word_counts
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 
 @dataclass(frozen=True, eq=False)
 class OwnTransform:
@@ -21,7 +24,7 @@ class OwnTransform:
         take_roots: apply a signed square root, the one kernel map that takes negative values too.
     """
 
-    transformer: Any
+    transformer: "BaseEstimator"
     take_roots: bool
 
     def __call__(self, corpus: Corpus, channels: Channels, train: np.ndarray) -> VectorsOf:

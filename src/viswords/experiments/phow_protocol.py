@@ -38,7 +38,8 @@ class PhowProtocol:
             "spans 56% to 70%, and VLFeat reports 65% with 600 words."
         )
         for n_words in self.words:
-            announce(panel := {"words": n_words})
+            panel = {"words": n_words}
+            announce(panel)
             settings = Settings.of("phow", n_words=n_words, exact=True, random_state=study.seed)
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
             shrinkings = with_controls(

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Study:
             self.dataset.take(images), self.groups[images], self.journal, self.runtime, self.seed
         )
 
-    def key(self, *parts: Any) -> str:
+    def key(self, *parts: object) -> str:
         return self.journal.key(self.dataset.labels.indicator, self.groups, *parts)
 
 

@@ -73,7 +73,8 @@ class RankingProtocol:
                 )
                 for weighting, classifier in itertools.product(self.weightings, ("svm", "knn")):
                     values = features, n_words, weighting, classifier
-                    announce(panel := dict(zip(findings.panels, values, strict=True)))
+                    panel = dict(zip(findings.panels, values, strict=True))
+                    announce(panel)
                     settings = base.replace(weighting=weighting, classifier=classifier)
                     rows = score_shrinkings(
                         study, corpus, settings, shrinkings, splits, word_images

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from viswords.data.labelled import Dataset
 from viswords.data.sources import as_dataset
 from viswords.errors import InputError
 from viswords.experiments.journal import Journal
@@ -12,13 +13,13 @@ from viswords.experiments.protocol import Findings, Study
 from viswords.experiments.ranking_protocol import RankingProtocol
 from viswords.experiments.topics_protocol import TopicsProtocol
 from viswords.features.catalogue import extractors_for, reader_for
-from viswords.runtime.context import open_runtime
+from viswords.runtime.context import open_runtime, pop_runtime_options
 from viswords.runtime.files import StrPath, make_folder
-from viswords.settings import RUNTIME_OPTIONS, Settings, check_choice, check_whole
+from viswords.settings import Settings, check_choice, check_whole
 from viswords.training.train import check_trainable
 from viswords.validation.groups import fingerprints_of, group_numbers
 
-_PROTOCOLS: dict[str, Any] = {
+_PROTOCOLS: dict[str, type[RankingProtocol | PhowProtocol | TopicsProtocol]] = {
     "ranking": RankingProtocol,
     "phow": PhowProtocol,
     "topics": TopicsProtocol,
@@ -32,12 +33,12 @@ _FURTHER_TABLES = {
 
 def reproduce(
     name: str,
-    data: Any,
+    data: StrPath | Dataset,
     output: StrPath,
     *,
     quick: bool = False,
     random_state: int = 0,
-    **options: Any,
+    **options: object,
 ) -> Findings:
     """Run a paper's experiment with controls added, and write its tables, figure and page.
 
@@ -65,7 +66,7 @@ def reproduce(
         ('all', 30)
     """
     check_choice("The protocol", name, tuple(_PROTOCOLS))
-    running = {key: options.pop(key) for key in RUNTIME_OPTIONS if key in options}
+    running = pop_runtime_options(options)
     protocol = _PROTOCOLS[name].quick() if quick else _PROTOCOLS[name]()
     if unknown := options.keys() - vars(protocol).keys():
         raise InputError(
@@ -73,7 +74,8 @@ def reproduce(
         )
     check_whole("folds", options.get("folds", 2), least=2)
     check_whole("repeats", options.get("repeats", 1))
-    protocol = dataclasses.replace(protocol, **options)
+    changes: dict[str, Any] = options  # Each protocol has its own fields.
+    protocol = dataclasses.replace(protocol, **changes)
     for features in getattr(protocol, "features", ()):
         extractors_for(Settings.of(features=features))
     dataset = as_dataset(data)
@@ -84,6 +86,6 @@ def reproduce(
         fingerprints = fingerprints_of(dataset, reader_for(Settings()), runtime)
         journal = Journal(folder / "progress.jsonl", fingerprints)
         study = Study(dataset, group_numbers(dataset, fingerprints), journal, runtime, random_state)
-        findings: Findings = protocol.run(study)
+        findings = protocol.run(study)
     write_findings(findings, folder)
     return findings

@@ -59,7 +59,8 @@ class TopicsProtocol:
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
             shrinkings = with_controls(_METHODS, sizes, n_words)
             for codebook in ("for each category", "one for all"):
-                announce(panel := {"words": n_words, "codebook": codebook})
+                panel = {"words": n_words, "codebook": codebook}
+                announce(panel)
                 shared = [tasks] if codebook == "one for all" else [{at: tasks[at]} for at in tasks]
                 scores = np.concatenate(
                     [

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from viswords.data.inputs import ImageLike
 from viswords.data.pixels import PixelRule
 from viswords.errors import ImageError
 from viswords.features.reader import ImageReader
@@ -18,7 +18,9 @@ MOST_QUERIES, _MOST_HITS = 40, 10
 _SIDE = 200
 
 
-def plot_hits(query: Any, hits: Sequence[Hit], ax: Axes | None = None, slots: int = 0) -> Axes:
+def plot_hits(
+    query: ImageLike, hits: Sequence[Hit], ax: Axes | None = None, slots: int = 0
+) -> Axes:
     """Draw the query and its first ten hits in a row. A file that has moved is an empty frame.
 
     Args:
@@ -41,18 +43,18 @@ def plot_hits(query: Any, hits: Sequence[Hit], ax: Axes | None = None, slots: in
     """
     ax = axes_or_new(ax)
     ax.set_axis_off()
-    tiles = [(query, f"query\n{_short(query)}")]
+    thumbnails = [(query, f"query\n{_short(query)}")]
     for rank, hit in enumerate(hits[:_MOST_HITS], start=1):
         check = f"{hit.inliers} points agree" if hit.inliers else "unconfirmed"
-        tiles.append((hit.path, f"{rank}. {check}\n{_short(hit.path)}"))
-    width = 1 / max(len(tiles), slots + 1)
-    for at, (image, caption) in enumerate(tiles):
-        tile = ax.inset_axes(((at + 0.04) * width, 0, 0.92 * width, 0.76))
-        show_file(tile, image, caption, "file not found")
+        thumbnails.append((hit.path, f"{rank}. {check}\n{_short(hit.path)}"))
+    width = 1 / max(len(thumbnails), slots + 1)
+    for at, (image, caption) in enumerate(thumbnails):
+        thumbnail = ax.inset_axes(((at + 0.04) * width, 0, 0.92 * width, 0.76))
+        show_file(thumbnail, image, caption, "file not found")
     return ax
 
 
-def contact_sheet(results: Sequence[tuple[Any, Sequence[Hit]]]) -> Figure:
+def contact_sheet(results: Sequence[tuple[ImageLike, Sequence[Hit]]]) -> Figure:
     results = results[:MOST_QUERIES]
     slots = min(max((len(hits) for _, hits in results), default=0), _MOST_HITS)
     figure = Figure((1.6 * (slots + 1), 1.8 * max(len(results), 1)))
@@ -62,7 +64,7 @@ def contact_sheet(results: Sequence[tuple[Any, Sequence[Hit]]]) -> Figure:
     return figure
 
 
-def show_file(ax: Axes, image: Any, caption: str, if_missing: str) -> None:
+def show_file(ax: Axes, image: object, caption: str, if_missing: str) -> None:
     ax.set_axis_off()
     ax.set_title(as_text(caption), fontsize=8)
     try:
@@ -73,6 +75,6 @@ def show_file(ax: Axes, image: Any, caption: str, if_missing: str) -> None:
     ax.set_anchor("N")
 
 
-def _short(image: Any) -> str:
+def _short(image: object) -> str:
     name = "/".join(Path(image).parts[-2:]) if isinstance(image, str | Path) else ""
     return name if len(name) <= 24 else "…" + name[-23:]

@@ -1,20 +1,26 @@
 """Figures. A `plot_` function draws on the given axes, or on new ones, and returns them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from viswords.errors import InputError
 from viswords.runtime.file_kinds import FIGURE, FIGURE_MARK
 from viswords.runtime.files import StrPath, replacing, valid_text
 
 if TYPE_CHECKING:
+    from viswords.estimators.image_classifier import ImageClassifier
+    from viswords.estimators.word_topics import WordTopics
+    from viswords.model.fitted import Model
     from viswords.validation.evaluation import Evaluation
+
+Name = TypeVar("Name")
 
 _CONTROL_STYLES = {"kmeans": ("black", "s"), "random": ("grey", "x")}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -36,7 +42,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def as_text(label: Any) -> str:
+def as_text(label: object) -> str:
     """matplotlib draws only valid text, and reads text between dollar signs as mathematics."""
     return valid_text(str(label)).replace("$", r"\$")
 
@@ -139,7 +145,9 @@ def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
+def plot_topic_blocks(
+    model: "ImageClassifier | WordTopics | Model", ax: Axes | None = None
+) -> Axes:
     """Draw the co-clustered counts, with one column for each topic.
 
     Colour is a block's count against what its row's and column's totals would give by chance.
@@ -162,14 +170,7 @@ def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
     """
     from scipy.cluster import hierarchy
 
-    model = getattr(model, "model_", model)
-    if hasattr(model, "cluster_counts_"):
-        table, names = model.cluster_counts_, None
-    elif model.diagnostics.topic_table is not None:
-        table = model.diagnostics.topic_table
-        names = None if model.settings["topics_by"] == "images" else model.classes
-    else:
-        raise InputError("This model has no topics. Train it with n_topics (--topics).")
+    table, names = _topic_table(model)
     ax, expected = axes_or_new(ax), np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     ratios = np.log2((table + 1) / (expected + 1))
     rows = np.arange(len(table))
@@ -186,17 +187,32 @@ def plot_topic_blocks(model: Any, ax: Axes | None = None) -> Axes:
     )
     ax.set(xlabel="topics", ylabel="classes" if names else "image clusters", xticks=[], yticks=[])
     if names and len(rows) <= 30:
-        ax.set_yticks(range(len(rows)), [as_text(names[row]) for row in rows], fontsize="small")
+        ax.set_yticks(
+            range(len(rows)), [as_text(names[row]) for row in rows.tolist()], fontsize="small"
+        )
     bar = ax.figure.colorbar(picture, ax=ax, label="count against chance")
     bar.set_ticks([-2, -1, 0, 1, 2], labels=["1/4", "1/2", "1", "2", "4"])
     return ax
 
 
-def plot_strips(strips: Mapping[Any, Any], ax: Axes | None = None) -> Axes:
+def _topic_table(
+    fitted: "ImageClassifier | WordTopics | Model",
+) -> tuple[np.ndarray, Sequence[object] | None]:
+    """The summed counts, and the names of their rows if those are classes."""
+    if hasattr(fitted, "cluster_counts_"):
+        return fitted.cluster_counts_, None
+    model = cast("Model", getattr(fitted, "model_", fitted))
+    if model.diagnostics.topic_table is None:
+        raise InputError("This model has no topics. Train it with n_topics (--topics).")
+    names = None if model.settings["topics_by"] == "images" else model.classes
+    return model.diagnostics.topic_table, names
+
+
+def plot_strips(strips: Mapping[Name, Image.Image], ax: Axes | None = None) -> Axes:
     """Draw rows of patches, each beside its name.
 
     Args:
-        strips (Mapping[Any, PIL.Image.Image]): A picture for each name, such as
+        strips (dict of Pillow images): A picture for each name, such as
             `ImageClassifier.telling_words` gives.
         ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 from PIL import Image
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def write_page(path: StrPath, template: str, **values: Any) -> None:
+def write_page(path: StrPath, template: str, **values: object) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("viswords.report"),
         autoescape=True,
@@ -35,12 +35,14 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def figure_image(figure: "Figure") -> str:
-    figure.savefig(stream := io.BytesIO(), format="png", dpi=130)
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=130)
     return data_url(stream.getvalue(), "png")
 
 
 def photo(image: Image.Image | None) -> str:
     if image is None:
         return ""
-    image.save(stream := io.BytesIO(), "JPEG", quality=82)
+    stream = io.BytesIO()
+    image.save(stream, "JPEG", quality=82)
     return data_url(stream.getvalue(), "jpeg")

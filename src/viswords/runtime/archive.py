@@ -12,11 +12,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from viswords.errors import InputError, ViswordsError
 from viswords.runtime.file_kinds import FileKind
 from viswords.runtime.files import StrPath, expanded
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MOST_BYTES = 16 * 10**9
 _MOST_MANIFEST_BYTES = 10**8
@@ -38,17 +41,20 @@ class Format:
         start = rf'PK\x03\x04.{{26}}{_MANIFEST}\{{\s*"format": "viswords {self.kind}"'
         return FileKind.starting(f"a viswords {self.kind}", start)
 
-    def write(self, stream: BinaryIO, manifest: dict[str, Any], arrays: dict[str, Any]) -> None:
+    def write(
+        self, stream: BinaryIO, manifest: dict[str, Any], arrays: "dict[str, np.ndarray]"
+    ) -> None:
         import numpy as np
 
-        if (size := sum(array.nbytes for array in arrays.values())) > MOST_BYTES:
+        size = sum(array.nbytes for array in arrays.values())
+        if size > MOST_BYTES:
             raise InputError(f"The {self.kind} would take {_past_limit(size)}. Make it smaller.")
         manifest = {"format": f"viswords {self.kind}", "format_version": self.version, **manifest}
         with zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(_entry(_MANIFEST), json.dumps(manifest, indent=1, allow_nan=False))
             for name, array in arrays.items():
-                with archive.open(_entry(name), "w", force_zip64=array.nbytes > 2**30) as member:
-                    np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), False)
+                with archive.open(_entry(name), "w", force_zip64=array.nbytes > 2**30) as entry:
+                    np.lib.format.write_array(entry, np.ascontiguousarray(array), (1, 0), False)
 
     @contextlib.contextmanager
     def open(self, path: StrPath) -> Iterator[tuple[dict[str, Any], zipfile.ZipFile]]:
@@ -91,17 +97,17 @@ class Refusal(ViswordsError):
     """Raised while a sound file is open, to refuse it without calling it damaged."""
 
 
-def read_array(archive: zipfile.ZipFile, name: str) -> Any:
+def read_array(archive: zipfile.ZipFile, name: str) -> "np.ndarray":
     import numpy as np
 
-    with archive.open(name) as member:
-        np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+    with archive.open(name) as entry:
+        np.lib.format.read_magic(entry)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
         # The header alone must not decide how much memory is taken.
-        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - member.tell():
+        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - entry.tell():
             raise ValueError(f"{name} has the wrong size")
-        member.seek(0, io.SEEK_SET)
-        return np.lib.format.read_array(member, allow_pickle=False)
+        entry.seek(0, io.SEEK_SET)
+        return np.lib.format.read_array(entry, allow_pickle=False)
 
 
 def _check_size(path: StrPath, archive: zipfile.ZipFile) -> None:

@@ -65,7 +65,8 @@ class Cache:
         at = 8 + int(content[:8].view("<i8")[0]) * _LAYOUT.itemsize
         arrays = []
         for dtype, rows, columns, size in content[8:at].view(_LAYOUT).tolist():
-            values = content[at : (at := at + size)].copy().view(dtype.decode())
+            values = content[at : at + size].copy().view(dtype.decode())
+            at += size
             arrays.append(values if columns < 0 else values.reshape(rows, columns))
         return arrays
 
@@ -90,7 +91,11 @@ class Cache:
             self.trim()
 
     def trim(self) -> None:
-        """Keep to the limit. Listing every entry is slow, so small runs do it only by chance."""
+        """Delete the oldest entries until the folder is within its limit.
+
+        That means listing every entry, which is slow. A run that wrote a hundredth of the limit
+        always does it. A run that wrote less does it at random, in proportion to what it wrote.
+        """
         is_due = 100 * self._written > secrets.randbelow(self.limit + 1)
         with _trimming.attempt() as is_ours:
             if is_due and is_ours:
@@ -106,8 +111,11 @@ class Cache:
 
     def entries(self) -> Iterator[tuple[str, os.stat_result]]:
         """Only the cache's own files, whatever else the user keeps in the folder."""
-        for shelf in range(16):
-            with contextlib.suppress(OSError), os.scandir(self.folder / f"{shelf:x}") as listing:
+        for subfolder in range(16):
+            with (
+                contextlib.suppress(OSError),
+                os.scandir(self.folder / f"{subfolder:x}") as listing,
+            ):
                 for entry in listing:
                     if entry.name.endswith(_SUFFIX):
                         with contextlib.suppress(OSError):  # another run may have removed it

@@ -10,12 +10,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from viswords import __version__
 from viswords.errors import InputError, ViswordsError, import_extra
 from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.runtime.workers import Item, Result, in_order
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+    from viswords.runtime.context import DaskClient
+
+Content = TypeVar("Content")
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 20
@@ -27,7 +34,7 @@ _SECONDS_BETWEEN_CHECKS = 2
 class Cluster:
     """Maps like `Threads`. An item is a list of images, or of (position, image) pairs."""
 
-    client: Any
+    client: "Client"
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         if getattr(function, "cache", None) is not None:  # its folder belongs to this machine
@@ -37,8 +44,8 @@ class Cluster:
             # A task's result can be made again if its worker dies, which scattered data cannot.
             shipped = self.client.submit(_Parcel(function), key=f"viswords-{secrets.token_hex(8)}")
 
-            def submit(item: Any) -> _Watched[Result]:
-                parcel = _Parcel([_located(entry) for entry in item])
+            def submit(item: Item) -> _Watched[Result]:
+                parcel = _Parcel([_located(entry) for entry in cast("list[object]", item)])
                 return _Watched(self.client, self.client.submit(_run, shipped, parcel, pure=False))
 
             yield from in_order(submit, items, 4 * n_threads + 4)
@@ -48,8 +55,8 @@ class Cluster:
 class _Watched(Generic[Result]):
     """A Dask future that stops waiting once no worker is left to compute it."""
 
-    client: Any
-    future: Any
+    client: "Client"
+    future: "Future"
 
     def result(self) -> Result:
         patience = _SECONDS_BETWEEN_CHECKS
@@ -70,7 +77,7 @@ class _Watched(Generic[Result]):
         self.future.release()
 
 
-def _wait_for_threads(client: Any) -> int:
+def _wait_for_threads(client: "Client") -> int:
     """Count the workers' threads. If there are none, give a worker time to start or restart."""
     deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
     while True:
@@ -91,7 +98,7 @@ def _wait_for_threads(client: Any) -> int:
 
 
 @contextlib.contextmanager
-def _explaining_losses(client: Any) -> Iterator[None]:
+def _explaining_losses(client: "Client") -> Iterator[None]:
     from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
@@ -120,12 +127,12 @@ def _lost_scheduler() -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class _Parcel:
+class _Parcel(Generic[Content]):
     """Hides its content from Dask, which would otherwise search it for keys and tasks."""
 
-    content: Any
+    content: Content
 
-    def __call__(self) -> "_Parcel":
+    def __call__(self) -> "_Parcel[Content]":
         return self
 
 
@@ -138,7 +145,7 @@ class _SharedPath:
     exists: bool
 
 
-def _located(entry: Any) -> Any:
+def _located(entry: object) -> object:
     if isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[0], int):
         return entry[0], _located(entry[1])
     if isinstance(entry, str | os.PathLike):
@@ -146,7 +153,7 @@ def _located(entry: Any) -> Any:
     return entry
 
 
-def _resolved(entry: Any) -> Any:
+def _resolved(entry: object) -> object:
     if isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[0], int):
         return entry[0], _resolved(entry[1])
     if not isinstance(entry, _SharedPath):
@@ -173,17 +180,19 @@ class NamedPath(os.PathLike[str]):
         return self.name
 
 
-def _run(function: _Parcel, item: _Parcel) -> Any:
+def _run(
+    function: _Parcel[Callable[[list[object]], Result]], item: _Parcel[list[object]]
+) -> Result:
     with single_threaded_libraries:
         return function.content([_resolved(entry) for entry in item.content])
 
 
 @contextlib.contextmanager
-def open_cluster(scheduler: Any) -> Iterator[Cluster]:
+def open_cluster(scheduler: "str | DaskClient") -> Iterator[Cluster]:
     """`scheduler` is an address, or a client, which is left open."""
     distributed = import_extra("distributed", "dask", "A Dask cluster")
     with contextlib.ExitStack() as stack:
-        client = scheduler
+        client: Client = scheduler
         if isinstance(scheduler, str):
             try:
                 client = distributed.Client(
@@ -202,7 +211,7 @@ def open_cluster(scheduler: Any) -> Iterator[Cluster]:
 
 
 @contextlib.contextmanager
-def _quiet_once_lost(client: Any) -> Iterator[None]:
+def _quiet_once_lost(client: "Client") -> Iterator[None]:
     """Dask logs tracebacks of a lost connection, which the one message explains."""
 
     def is_worth_showing(record: logging.LogRecord) -> bool:
@@ -216,7 +225,7 @@ def _quiet_once_lost(client: Any) -> Iterator[None]:
         yield
 
 
-def _check_workers(client: Any) -> None:
+def _check_workers(client: "Client") -> None:
     _wait_for_threads(client)
     # A lambda travels by value, so a worker without viswords can still say so.
     versions = client.run(lambda: __import__("viswords").__version__, on_error="return")

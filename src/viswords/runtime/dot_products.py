@@ -4,14 +4,28 @@ A 32-bit lane holds one float, or several small integers: four bytes with VNNI, 
 16-bit numbers. Integer results are exact, and so the same either way.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from llvmlite import ir
 from numba import config
 from numba.core.codegen import get_host_cpu_features
 
-from viswords.runtime.simd import call_float_llvm, call_llvm, operation, pick_lanes
+from viswords.runtime.simd import (
+    Definition,
+    Vector,
+    call_float_llvm,
+    call_llvm,
+    operation,
+    pick_lanes,
+)
+
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.typing import Context, Signature
 
 _FEATURES = set(
     (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
@@ -22,7 +36,9 @@ REGISTER_LANES = 16 if "+avx512bw" in _FEATURES else 8
 UNSIGNED_PART, SIGNED_PART = (np.uint8, np.int8) if _HAS_VNNI else (np.int16, np.int16)
 
 
-def _integer_step(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+def _integer_step(
+    builder: ir.IRBuilder, sums: ir.Value, unsigned: ir.Value, signed: ir.Value
+) -> ir.Value:
     lanes = sums.type.count
     if _HAS_VNNI:
         name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
@@ -38,13 +54,18 @@ def _integer_step(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
 
 
 @operation
-def multiply_add(_: Any, sums: Any, left: Any, right: Any) -> Any:
+def multiply_add(_: Context, sums: Vector, left: Vector, right: Vector) -> Definition:
     """Add to each lane of `sums` the dot product of the parts of `left` and `right` in that lane.
 
     The vectors are two registers wide. Integer parts are unsigned in `left`, signed in `right`.
     """
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         if sums.is_float:
             return call_float_llvm(builder, "fmuladd", values[1], values[2], values[0])
         low, high = (

@@ -7,12 +7,15 @@ import logging
 import pickle
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+if TYPE_CHECKING:
+    from numba.core.caching import IndexDataCacheFile
 
 _HELPER_FILES = ("jit.py", "kernel_cache.py", "simd.py", "dot_products.py")
 
@@ -34,7 +37,7 @@ class _SealedFiles:
     write, or two at once, the index points to the machine code of another version or signature.
     """
 
-    def __init__(self, files: Any, source_stamp: object) -> None:
+    def __init__(self, files: "IndexDataCacheFile", source_stamp: object) -> None:
         self._load, self._save, self.flush = files.load, files.save, files.flush
         self._source_stamp = source_stamp
 

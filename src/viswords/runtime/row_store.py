@@ -44,7 +44,10 @@ class RowStore:
 
     def check_room(self, more_bytes: float) -> None:
         needed = more_bytes - max(self._budget - self.n_bytes, 0)
-        if needed > 0 and needed > (free := shutil.disk_usage(self._place).free):
+        if needed <= 0:
+            return
+        free = shutil.disk_usage(self._place).free
+        if needed > free:
             raise self._no_room(
                 f"about {needed / 1e9:.1f} GB is needed, {free / 1e9:.1f} GB is free"
             )
@@ -70,7 +73,8 @@ class RowStore:
         try:
             with self._lock:
                 self._file = self._file or tempfile.TemporaryFile(dir=self._place)  # noqa: SIM115
-                self._file.seek(offset := self._on_disk)
+                offset = self._on_disk
+                self._file.seek(offset)
                 self._on_disk += self._file.write(row.data)
                 self._file.flush()
         except OSError as error:

@@ -1,6 +1,6 @@
 """Stages to and from the manifest and arrays of an archive, as `viswords.registry` lays down.
 
-A stage is saved as ``{"stage": name, "fields": {...}}``, an array as ``{"array": member}`` and a
+A stage is saved as ``{"stage": name, "fields": {...}}``, an array as ``{"array": entry}`` and a
 dictionary as ``{"items": {...}}``. A file names only entries of the schema, and never code.
 """
 

@@ -8,10 +8,12 @@ Vectors support ``+ - * / >> < > ==``. A scalar on the right applies to each lan
 Offsets count elements from the start of a C-contiguous array, and are not checked.
 """
 
+from __future__ import annotations
+
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -19,15 +21,26 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.datamodel import DataModelManager
+    from numba.core.typing import Context, Signature
+    from numpy.typing import DTypeLike
+
 Lanes = Any
 """A vector, as a kernel sees it."""
 
+Definition: TypeAlias = "tuple[Signature, Callable[..., ir.Value | None]] | None"
+"""An operation's signature and what generates its code, or None if the types do not suit it."""
+
 _INDEX = ir.IntType(32)
 # An intrinsic is called like the function that it generates, which type checkers cannot see.
-operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic(prefer_literal=True)
+operation: Callable[[Callable[..., Definition]], Callable[..., Lanes]] = intrinsic(
+    prefer_literal=True
+)
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """An empty array of 4-byte values. Loads that straddle two cache lines are twice as slow."""
     size = math.prod(shape)
     spare = np.empty(size + 16, dtype)
@@ -36,7 +49,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
+    def __init__(self, dtype: types.Type, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         self.is_float = isinstance(dtype, types.Float)
         super().__init__(f"Vector({dtype}, {lanes})")
@@ -44,27 +57,31 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: DataModelManager, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-def pick_lanes(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
+def pick_lanes(
+    builder: ir.IRBuilder, first: ir.Value, lanes: Sequence[int], second: ir.Value | None = None
+) -> ir.Value:
     mask = ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes))
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
 
-def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: ir.IRBuilder, name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def call_float_llvm(builder: Any, name: str, *values: Any) -> Any:
+def call_float_llvm(builder: ir.IRBuilder, name: str, *values: ir.Value) -> ir.Value:
     kind = values[0].type
     return call_llvm(builder, f"llvm.{name}.v{kind.count}f32", kind, *values)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def _spread(
+    context: BaseContext, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, vector: Vector
+) -> ir.Value:
     if isinstance(kind, Vector):
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
@@ -72,11 +89,15 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -
     return pick_lanes(builder, builder.insert_element(empty, lane, _INDEX(0)), [0] * vector.lanes)
 
 
-def _compare(builder: Any, symbol: str, vector: Vector, left: Any, right: Any) -> Any:
+def _compare(
+    builder: ir.IRBuilder, symbol: str, vector: Vector, left: ir.Value, right: ir.Value
+) -> ir.Value:
     return (builder.fcmp_ordered if vector.is_float else builder.icmp_signed)(symbol, left, right)
 
 
-def _combine(builder: Any, name: str, vector: Vector, left: Any, right: Any) -> Any:
+def _combine(
+    builder: ir.IRBuilder, name: str, vector: Vector, left: ir.Value, right: ir.Value
+) -> ir.Value:
     if name in ("<", ">", "=="):
         return _compare(builder, name, vector, left, right)
     if name in ("min", "max"):
@@ -85,10 +106,10 @@ def _combine(builder: Any, name: str, vector: Vector, left: Any, right: Any) -> 
     return getattr(builder, "f" + name if vector.is_float else name)(left, right)
 
 
-def _define_binary(function: Any, name: str) -> None:
+def _define_binary(function: Callable[..., object], name: str) -> None:
     @type_callable(function)
-    def _type(_: Any) -> Any:
-        def result(left: Any, right: Any) -> Any:
+    def _type(_: Context) -> Callable[[types.Type, types.Type], Vector | None]:
+        def result(left: types.Type, right: types.Type) -> Vector | None:
             if not isinstance(left, Vector) or (isinstance(right, Vector) and right != left):
                 return None
             return Vector(types.boolean, left.lanes) if name in ("<", ">", "==") else left
@@ -97,17 +118,22 @@ def _define_binary(function: Any, name: str) -> None:
 
     @lower_builtin(function, Vector, Vector)
     @lower_builtin(function, Vector, types.Number)
-    def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def _lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vector, other = signature.args
         right = _spread(context, builder, values[1], other, vector)
         return _combine(builder, name, vector, values[0], right)
 
 
-def minimum(vector: Any, other: Any) -> Any:
+def minimum(vector: Lanes, other: Lanes) -> Lanes:
     """The smaller in each lane."""
 
 
-def maximum(vector: Any, other: Any) -> Any:
+def maximum(vector: Lanes, other: Lanes) -> Lanes:
     """The larger in each lane."""
 
 
@@ -126,16 +152,30 @@ for _function, _name in {
     _define_binary(_function, _name)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Array,
+    array: ir.Value,
+    offset: ir.Value,
+    vector: ir.Type,
+) -> ir.Value:
     start = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
 
 
 @operation
-def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+def load(
+    _: Context, array: types.Array, offset: types.Integer, lanes: types.IntegerLiteral
+) -> Definition:
     vector = Vector(array.dtype, lanes.literal_value)
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         kind = context.get_value_type(vector)
         return builder.load(_address(context, builder, array, values[0], values[1], kind), align=1)
 
@@ -143,8 +183,13 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @operation
-def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def store(_: Context, array: types.Array, offset: types.Integer, vector: Vector) -> Definition:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
         address = _address(context, builder, array, values[0], values[1], values[2].type)
         builder.store(values[2], address, align=1)
 
@@ -152,36 +197,58 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @operation
-def repeat(_: Any, value: Any, lanes: Any) -> Any:
+def repeat(_: Context, value: types.Type, lanes: types.IntegerLiteral) -> Definition:
     vector = Vector(value, lanes.literal_value)
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return _spread(context, builder, values[0], value, vector)
 
     return vector(value, lanes), build
 
 
 @operation
-def join(_: Any, first: Any, second: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def join(_: Context, first: Vector, second: Vector) -> Definition:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return pick_lanes(builder, values[0], range(2 * first.lanes), values[1])
 
     return Vector(first.dtype, 2 * first.lanes)(first, first), build
 
 
 @operation
-def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def where(_: Context, mask: Vector, chosen: types.Type, otherwise: Vector) -> Definition:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         first = _spread(context, builder, values[1], chosen, otherwise)
         return builder.select(values[0], first, values[2])
 
     return otherwise(mask, chosen, otherwise), build
 
 
-def _unary(result: Callable[[Vector], Any], emit: Callable[..., Any]) -> Callable[..., Any]:
+def _unary(
+    result: Callable[[Vector], types.Type], emit: Callable[..., ir.Value]
+) -> Callable[..., Lanes]:
     @operation
-    def apply(_: Any, vector: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def apply(_: Context, vector: Vector) -> Definition:
+        def build(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            values: Sequence[ir.Value],
+        ) -> ir.Value:
             return emit(builder, vector, values[0], context.get_value_type(signature.return_type))
 
         return result(vector)(vector), build
@@ -189,20 +256,21 @@ def _unary(result: Callable[[Vector], Any], emit: Callable[..., Any]) -> Callabl
     return apply
 
 
-def _float_function(name: str) -> Callable[..., Any]:
+def _float_function(name: str) -> Callable[..., Lanes]:
     return _unary(lambda v: v, lambda builder, v, value, _: call_float_llvm(builder, name, value))
 
 
-def _conversion(dtype: Any, instruction: str) -> Callable[..., Any]:
+def _conversion(dtype: types.Type, instruction: str) -> Callable[..., Lanes]:
     return _unary(
         lambda vector: Vector(dtype, vector.lanes),
         lambda builder, _, value, kind: getattr(builder, instruction)(value, kind),
     )
 
 
-def _reduction(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, vector: Vector, value: Any, _: Any) -> Any:
-        while (half := value.type.count // 2) > 0:
+def _reduction(name: str) -> Callable[..., Lanes]:
+    def emit(builder: ir.IRBuilder, vector: Vector, value: ir.Value, _: ir.Type) -> ir.Value:
+        while value.type.count > 1:
+            half = value.type.count // 2
             halves = (pick_lanes(builder, value, range(at, at + half)) for at in (0, half))
             value = _combine(builder, name, vector, *halves)
         return builder.extract_element(value, _INDEX(0))

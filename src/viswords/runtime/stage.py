@@ -3,12 +3,15 @@
 import dataclasses
 import hashlib
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from viswords.errors import InputError
 from viswords.runtime.properties import cached_property
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 _LARGEST = 1e17
 """The squares of larger values could overflow float32."""
@@ -22,20 +25,20 @@ class Stage:
     when it is saved, copied or sent to a worker.
     """
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), tuple(fields_of(self).values())
 
     @cached_property
     def digest(self) -> bytes:
         return digest_of(self)
 
-    def require(self, holds: Any, what: str) -> None:
+    def require(self, holds: object, what: str) -> None:
         """Kernels do not check their indices, so each stage checks its arrays when it is made."""
         if not holds:
             raise InputError(f"{type(self).__name__}: {what}")
 
 
-def is_array(value: Any, dtypes: str, *shape: int | None) -> bool:
+def is_array(value: object, dtypes: str, *shape: int | None) -> bool:
     """Whether `value` has this shape, one of the space-separated types, and no huge value."""
     return (
         isinstance(value, np.ndarray)
@@ -54,18 +57,18 @@ def _is_moderate(values: np.ndarray) -> bool:
     return float(values.min(initial=0)) > -_LARGEST and float(values.max(initial=0)) < _LARGEST
 
 
-def fields_of(instance: Any) -> dict[str, Any]:
+def fields_of(instance: "DataclassInstance") -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
 
 
-def digest_of(*values: Any) -> bytes:
+def digest_of(*values: object) -> bytes:
     """A digest of arrays, dataclasses and plain values, by content."""
     digest = hashlib.sha256()
     for value in values:
         if isinstance(value, np.ndarray):
             digest.update(repr((value.dtype.str, value.shape)).encode())
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-        elif dataclasses.is_dataclass(value):
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
             digest.update(digest_of(type(value).__qualname__, *fields_of(value).values()))
         elif isinstance(value, tuple):
             digest.update(digest_of("tuple", *value))

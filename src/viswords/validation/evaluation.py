@@ -9,6 +9,7 @@ import numpy as np
 
 from viswords.classifiers.answers import AnswerRule, Answers
 from viswords.data.labelled import Dataset, Label, Labels
+from viswords.data.pixels import ImageSource
 from viswords.data.runner import name_of_image
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.model.fitted import Model
@@ -45,7 +46,7 @@ class Evaluation:
         (6, (3, 3))
     """
 
-    images: list[object]
+    images: list[ImageSource]
     truth: Labels
     probabilities: np.ndarray
     predicted: np.ndarray
@@ -59,6 +60,12 @@ class Evaluation:
 
         Returns:
             ndarray: (true class, predicted class) counts.
+
+        Examples:
+            >>> import viswords as vw
+            >>> result = vw.ImageClassifier(n_words=50).fit("photos/train").evaluate("photos/test")
+            >>> result.confusion().sum(axis=1).tolist()
+            [2, 2, 2]
         """
         table = np.zeros((len(self.truth.classes),) * 2, np.int64)
         for row, inside in zip(table, self.truth.indicator.T, strict=True):
@@ -70,6 +77,12 @@ class Evaluation:
 
         Returns:
             dict: what ``viswords evaluate --json`` prints. Scores run from 0 to 1.
+
+        Examples:
+            >>> import viswords as vw
+            >>> result = vw.ImageClassifier(n_words=50).fit("photos/train").evaluate("photos/test")
+            >>> result.summary()["per_class"]["blobs"]["n_images"]
+            2
         """
         truth = self.truth
         tally = metrics.Tally.of(truth, self.predicted)

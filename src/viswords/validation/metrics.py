@@ -28,15 +28,15 @@ class Tally:
 
     @property
     def recall(self) -> np.ndarray:
-        return self.hits / self.positives.clip(1)
+        return np.asarray(self.hits / self.positives.clip(1))
 
     @property
     def precision(self) -> np.ndarray:
-        return self.hits / (self.hits + self.false_alarms).clip(1)
+        return np.asarray(self.hits / (self.hits + self.false_alarms).clip(1))
 
     @property
     def f1(self) -> np.ndarray:
-        return 2 * self.hits / (self.positives + self.hits + self.false_alarms).clip(1)
+        return np.asarray(2 * self.hits / (self.positives + self.hits + self.false_alarms).clip(1))
 
     def macro_f1(self) -> float:
         return mean_of(self.f1[self.positives + self.false_alarms > 0])
@@ -59,7 +59,8 @@ def counted_entries(truth: Labels) -> np.ndarray:
 
 
 def wholly_right(truth: Labels, predicted: np.ndarray) -> np.ndarray:
-    return ~((predicted != truth.indicator) & counted_entries(truth)).any(axis=1)
+    wrong = (predicted != truth.indicator) & counted_entries(truth)
+    return np.asarray(~wrong.any(axis=1))
 
 
 def average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
@@ -70,7 +71,8 @@ def average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
     results = np.full(len(truth.classes), np.nan)
     for at, counts in enumerate(counted_entries(truth).T):
         ranked = np.sort(scores[counts, at])
-        if len(positives := np.sort(scores[truth.indicator[:, at], at])):
+        positives = np.sort(scores[truth.indicator[:, at], at])
+        if len(positives):
             hits = len(positives) - np.searchsorted(positives, positives)
             results[at] = np.mean(hits / (len(ranked) - np.searchsorted(ranked, positives)))
             results[at] *= ranked.any()

@@ -1,7 +1,6 @@
 """A fitted vocabulary."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -69,7 +68,7 @@ class Codebook(Stage):
 
     @property
     def width(self) -> int:
-        return self.centroids.shape[1]
+        return int(self.centroids.shape[1])
 
     def assign(
         self, descriptors: np.ndarray, exact: bool = False, threads: Threads = SERIAL
@@ -84,8 +83,11 @@ class Codebook(Stage):
 
         def search(part: slice) -> np.ndarray:
             distinct, runs = without_repeats(descriptors[part])  # flat regions give long runs
-            found = first.search_all(rows := words.rows(distinct))
-            return (found if second is None else second.search_by_cell(rows, found))[runs]
+            rows = words.rows(distinct)
+            found = first.search_all(rows)
+            if second is not None:
+                found = second.search_by_cell(rows, found)
+            return found.take(runs)
 
         n_cells = 0 if self.cells is None else len(self.cells)
         at_once = max(_ROWS_AT_ONCE, _ROWS_PER_CELL * n_cells)
@@ -131,7 +133,7 @@ def for_clustering(points: np.ndarray) -> np.ndarray:
     return np.require(points, np.uint8 if as_bytes else np.float32, ["C", "W"])
 
 
-def as_descriptors(values: Any) -> np.ndarray:
+def as_descriptors(values: object) -> np.ndarray:
     """A user's descriptors as a 2-D array: uint8 if they came so, and otherwise float32."""
     array = np.asarray(values)
     if array.ndim != 2 or array.shape[1] == 0 or array.dtype.kind not in "buif":

@@ -73,7 +73,7 @@ class Words:
         """Descriptors of the centroids' type, as the kernel reads them."""
         if self.origin is None:
             return _as_lanes(descriptors, UNSIGNED_PART)
-        return np.subtract(descriptors, self.origin, order="C")
+        return np.asarray(np.subtract(descriptors, self.origin, order="C"))
 
     def pack(self, lists: np.ndarray) -> PackedLists:
         """`lists` is (lists, length), with ascending word ids in each."""

@@ -13,7 +13,8 @@ def nearest_on(device: str, descriptors: np.ndarray, centroids: np.ndarray) -> n
 
     place, found = torch_device(device), np.empty(len(descriptors), np.int32)
     words = torch.tensor(centroids, dtype=torch.float32, device=place)
-    words -= (origin := words.mean(dim=0))
+    origin = words.mean(dim=0)
+    words -= origin
     norms = words.square().sum(dim=1)
     for part in slices(len(descriptors), max(_SCORES_AT_ONCE // len(centroids), 1)):
         rows = torch.tensor(descriptors[part], dtype=torch.float32, device=place) - origin

@@ -6,15 +6,16 @@ to the cluster whose distribution over the other side's clusters is nearest in K
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from viswords.errors import InputError
 from viswords.runtime.workers import SERIAL, Threads
 from viswords.settings import check_whole, count_of
-from viswords.words.counts import as_counts, check_classes, images_with_word
+from viswords.words.counts import CountsLike, as_counts, check_classes, images_with_word
 from viswords.words.profiles import Profiles
 
 _TRIAL_ROUNDS = 4
@@ -45,6 +46,16 @@ class CoClustering:
         return float(self.losses[-1])
 
 
+class SearchOptions(TypedDict, total=False):
+    """The arguments of `cocluster` that say how it searches."""
+
+    start: ArrayLike | None
+    n_init: int | None
+    max_iter: int
+    random_state: int | np.random.Generator | None
+    threads: Threads
+
+
 @dataclass(frozen=True, eq=False)
 class _State:
     """`table` is (topics, image clusters), and `kept` the bits that it held after each round."""
@@ -58,47 +69,72 @@ class _State:
 
 
 def cocluster(
-    counts: Any,
+    counts: CountsLike,
     n_topics: int,
     n_image_clusters: int | None = None,
     *,
-    image_labels: np.ndarray | None = None,
-    start: np.ndarray | None = None,
+    image_labels: ArrayLike | None = None,
+    start: ArrayLike | None = None,
     n_init: int | None = None,
     max_iter: int = 20,
     random_state: int | np.random.Generator | None = 0,
     threads: Threads = SERIAL,
 ) -> CoClustering:
-    """Merge the columns of `counts` (images x words, dense or sparse) into topics.
+    """Merge words into topics and images into clusters, losing as little information as possible.
 
     Args:
-        n_image_clusters: by default a quarter of the images, and at most 256.
-        image_labels: whole numbers from 0 that fix each image's cluster, such as its class.
-        start: each word's first topic. Without it, topics are seeded by divergence.
-        n_init: how many starts run a few rounds before the best goes on. By default 2 to 20,
-            more for smaller matrices.
+        counts (array or sparse matrix): The counts, (images, words).
+        n_topics (int): The number of topics.
+        n_image_clusters (int or None, default None): The number of image clusters. None means a
+            quarter of the images, and at most 256.
+        image_labels (array or None, default None): Whole numbers from 0 that fix each image's
+            cluster, such as its class.
+        start (array or None, default None): Each word's first topic. Without it, the topics start
+            from words that are far apart.
+        n_init (int or None, default None): How many starts run a few rounds before the best goes
+            on. None means 2 to 20, with more for smaller matrices, or 1 with `start`.
+        max_iter (int, default 20): The most rounds.
+        random_state (int, Generator or None, default 0): The seed.
+        threads (Threads, default one thread): An open pool of threads. To use several cores, call
+            `WordTopics`, which opens one.
+
+    Returns:
+        CoClustering: `word_labels` has each word's topic and `image_labels` each image's cluster,
+        with -1 for an empty column or row. `loss` is the mutual information lost, in bits, and
+        `losses` its course over the rounds. `table` has the summed counts, (clusters, topics).
+
+    Raises:
+        InputError: If a count is negative or not finite, every count is zero, there are more
+            topics than words, or `image_labels` or `start` does not fit the matrix.
+
+    Examples:
+        >>> import viswords as vw
+        >>> counts = [[4, 5, 0, 0], [5, 4, 0, 0], [0, 0, 3, 6], [0, 0, 6, 3]]
+        >>> found = vw.cocluster(counts, n_topics=2, n_image_clusters=2)
+        >>> sorted(found.table.round().ravel().tolist())
+        [0.0, 0.0, 18.0, 18.0]
     """
-    counts = as_counts(counts)
+    matrix = as_counts(counts)
     check_whole("n_topics", n_topics)
-    count_of(n_topics, counts.shape[1], "n_topics")
+    count_of(n_topics, matrix.shape[1], "n_topics")
     check_whole("max_iter", max_iter)
-    if not counts.nnz:
+    if not matrix.nnz:
         raise InputError("Every count is zero, so there are no topics to find.")
     if n_init is None:
-        n_init = 1 if start is not None else min(max(_ENTRIES_FOR_STARTS // counts.nnz, 2), 20)
+        n_init = 1 if start is not None else min(max(_ENTRIES_FOR_STARTS // matrix.nnz, 2), 20)
     check_whole("n_init", n_init)
-    images, words = np.flatnonzero(np.diff(counts.indptr)), np.flatnonzero(images_with_word(counts))
-    fixed = _given(image_labels, counts.shape[0], 2**31, "image_labels", images)
-    first = _given(start, counts.shape[1], n_topics, "start", words)
-    if fixed is not None:
-        n_image_clusters = int(np.max(image_labels)) + 1  # type: ignore[arg-type]
+    images, words = np.flatnonzero(np.diff(matrix.indptr)), np.flatnonzero(images_with_word(matrix))
+    fixed = _given(image_labels, matrix.shape[0], 2**31, "image_labels", images)
+    first = _given(start, matrix.shape[1], n_topics, "start", words)
+    if image_labels is not None:
+        n_image_clusters = int(np.asarray(image_labels).max()) + 1
     elif n_image_clusters is None:
         n_image_clusters = min(max(len(images) // 4, 2), 256, len(images))
     else:
-        check_whole("n_image_clusters", n_image_clusters, most=counts.shape[0])
+        check_whole("n_image_clusters", n_image_clusters, most=matrix.shape[0])
 
-    total = counts.data.sum()
-    joint = counts[images][:, words] / total
+    total = matrix.data.sum()
+    joint = matrix[images][:, words] / total
     problem = _Problem(
         Profiles.of(joint), Profiles.of(joint.T.tocsr()), n_topics, n_image_clusters, fixed
     )
@@ -110,38 +146,40 @@ def cocluster(
     trials = outer.map(trial, np.random.default_rng(random_state).spawn(n_init))
     best = problem.improve(max(trials, key=lambda state: state.kept[-1]), max_iter, threads)
 
-    word_labels, labels = (np.full(side, -1, np.int32) for side in counts.shape[::-1])
+    word_labels, labels = (np.full(side, -1, np.int32) for side in matrix.shape[::-1])
     word_labels[words], labels[images] = best.topics, best.clusters
     losses = (information(joint) - np.array(best.kept)).clip(0)
     return CoClustering(word_labels, labels, losses, best.table.T * total)
 
 
 def cocluster_by_labels(
-    counts: Any, indicator: np.ndarray, n_topics: int, **options: Any
+    counts: CountsLike, indicator: np.ndarray, n_topics: int, **options: Unpack[SearchOptions]
 ) -> CoClustering:
     """`cocluster` with the classes as image clusters. `indicator` is images x classes booleans.
 
     An image with several labels counts for each of them, and is reported under its first.
     """
-    counts, indicator = as_counts(counts), np.asarray(indicator, bool)
-    check_classes(indicator, counts.shape[0])
+    matrix, indicator = as_counts(counts), np.asarray(indicator, bool)
+    check_classes(indicator, matrix.shape[0])
     images, classes = np.nonzero(indicator)
-    found = cocluster(counts[images], n_topics, image_labels=classes, **options)
+    found = cocluster(matrix[images], n_topics, image_labels=classes, **options)
     labels = np.full(len(indicator), -1, np.int32)
     labelled, first = np.unique(images, return_index=True)
     labels[labelled] = found.image_labels[first]
     return dataclasses.replace(found, image_labels=labels)
 
 
-def _given(labels: Any, length: int, limit: int, name: str, used: np.ndarray) -> np.ndarray | None:
-    if labels is None:
+def _given(
+    given: ArrayLike | None, length: int, limit: int, name: str, used: np.ndarray
+) -> np.ndarray | None:
+    if given is None:
         return None
-    labels = np.asarray(labels)
+    labels = np.asarray(given)
     if labels.shape != (length,) or labels.dtype.kind not in "iu" or not (
         0 <= labels[used].min() <= labels.max() < limit
     ):  # fmt: skip
         raise InputError(f"{name} must be {length} whole numbers from 0 to {limit - 1}.")
-    return labels[used].astype(np.int32)
+    return np.asarray(labels[used], np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,5 +229,5 @@ def information(joint: np.ndarray | sparse.csr_array) -> float:
         shares = shares[shares > 0]
         return -float(np.sum(shares * np.log2(shares)))
 
-    cells = joint if isinstance(joint, np.ndarray) else joint.data
-    return entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(cells)
+    entries = joint if isinstance(joint, np.ndarray) else joint.data
+    return entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(entries)

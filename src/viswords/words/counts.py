@@ -1,14 +1,19 @@
 """Count matrices: images x words."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from viswords.errors import InputError
 
+CountMatrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
+CountsLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+"""Counts as users give them, which includes nested lists and data frames."""
 
-def as_counts(counts: Any) -> sparse.csr_array:
+
+def as_counts(counts: CountsLike) -> sparse.csr_array:
     """A checked float64 copy of a dense or sparse matrix, with no stored zeros or repeats."""
     if np.ndim(counts) != 2:
         raise InputError(
@@ -37,7 +42,7 @@ def images_with_word(counts: sparse.csr_array) -> np.ndarray:
     return np.bincount(counts.indices, minlength=counts.shape[1])
 
 
-def merge_columns(counts: Any, word_map: np.ndarray, n_columns: int) -> Any:
+def merge_columns(counts: CountMatrix, word_map: np.ndarray, n_columns: int) -> CountMatrix:
     """Sum the words that share a value in `word_map`, and drop those at -1."""
     words = np.flatnonzero(word_map >= 0).astype(np.int32)
     parts = np.ones(len(words), counts.dtype), (words, word_map[words].astype(np.int32))

@@ -7,35 +7,34 @@ With whole counts, each value is one division of two exact integers, so equal fr
 equal floats. That matters, as most values are ties.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from viswords.words.counts import as_counts
+from viswords.words.counts import CountsLike, as_counts
 
 
-def m1(counts: Any, indicator: np.ndarray) -> np.ndarray:
+def m1(counts: CountsLike, indicator: np.ndarray) -> np.ndarray:
     """(classes, words): the share of a word's descriptors that come from each class."""
-    counts = as_counts(counts)
-    in_class = (sparse.csr_array(indicator.T, dtype=np.float64) @ counts).toarray()
-    totals = counts.sum(axis=0)
-    return in_class / np.where(totals > 0, totals, 1)
+    matrix = as_counts(counts)
+    in_class = (sparse.csr_array(indicator.T, dtype=np.float64) @ matrix).toarray()
+    totals = matrix.sum(axis=0)
+    return np.asarray(in_class / np.where(totals > 0, totals, 1))
 
 
-def m2(counts: Any, indicator: np.ndarray) -> np.ndarray:
+def m2(counts: CountsLike, indicator: np.ndarray) -> np.ndarray:
     """(classes, words): how evenly a class's descriptors in a word come from its images.
 
     It is 1 if all give equally many, and 0 if one gives all, if there are none, or if the class
     has one image. This is the paper's Eq. 3 with ``|a - b| = a + b - 2 min(a, b)``, which removes
     the images that lack the word.
     """
-    counts = as_counts(counts)
-    n_words = counts.shape[1]
+    matrix = as_counts(counts)
+    n_words = matrix.shape[1]
     evenness = np.zeros((indicator.shape[1], n_words))
     for result, inside in zip(evenness, indicator.T, strict=True):
-        if (size := inside.sum()) > 1:
-            rows = counts[np.flatnonzero(inside)]
+        size = inside.sum()
+        if size > 1:
+            rows = matrix[np.flatnonzero(inside)]
             totals = np.bincount(rows.indices, rows.data, n_words)
             capped = np.minimum(size * rows.data, totals[rows.indices])
             shared = np.bincount(rows.indices, capped, n_words) - totals
@@ -56,12 +55,12 @@ def m3(measure: np.ndarray) -> np.ndarray:
         ranks = average_ranks(values)
         total += ranks
         np.minimum(best, ranks, out=best)
-    return (total - n_classes * best) / ((n_classes - 1) * (n_words - 1))
+    return np.asarray((total - n_classes * best) / ((n_classes - 1) * (n_words - 1)))
 
 
 def borda(*scores: np.ndarray) -> np.ndarray:
     """(words,): Borda points. Of K words, the best by a score gets K, the next K - 1, and so on."""
-    return np.sum([len(score) + 1 - average_ranks(score) for score in scores], axis=0)
+    return np.asarray(np.sum([len(score) + 1 - average_ranks(score) for score in scores], axis=0))
 
 
 def average_ranks(values: np.ndarray) -> np.ndarray:

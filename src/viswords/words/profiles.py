@@ -98,7 +98,7 @@ class Profiles:
         """Each row's fit to itself. Less its fit to a prototype, that is mass x divergence."""
         totals = np.add.reduceat(self.masses, self.bounds[:-1])
         own = np.add.reduceat(self.masses * np.log(self.masses), self.bounds[:-1])
-        return own - totals * np.log(totals)
+        return np.asarray(own - totals * np.log(totals))
 
     def _refilled(self, clusters: np.ndarray, fits: np.ndarray, n_clusters: int) -> np.ndarray:
         """The worst-fitting rows go to the empty clusters. Splitting never loses information."""

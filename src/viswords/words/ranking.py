@@ -1,7 +1,6 @@
 """Ordering words from best to worst."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,7 @@ from scipy import sparse
 from viswords.errors import InputError
 from viswords.settings import CHOICES, check_choice
 from viswords.words import measures
-from viswords.words.counts import as_counts, check_classes, images_with_word
+from viswords.words.counts import CountsLike, as_counts, check_classes, images_with_word
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,7 @@ class Ranking:
 
 
 def rank(
-    counts: Any,
+    counts: CountsLike,
     indicator: np.ndarray | None,
     method: str = "chang",
     random_state: int | np.random.Generator | None = 0,
@@ -37,25 +36,25 @@ def rank(
     image has comes last.
     """
     check_choice("rank_by", method, CHOICES["rank_by"])
-    counts = as_counts(counts)
+    matrix = as_counts(counts)
     parts: dict[str, np.ndarray] = {}
     if method == "frequency":
-        scores = counts.sum(axis=0)
+        scores = matrix.sum(axis=0)
     elif method == "random":
-        scores = np.random.default_rng(random_state).random(counts.shape[1])
+        scores = np.random.default_rng(random_state).random(matrix.shape[1])
     elif indicator is None:
         raise InputError(
             f"Ranking by '{method}' requires y to be passed, but the target y is None."
         )
     else:
         indicator = np.asarray(indicator, bool)
-        check_classes(indicator, counts.shape[0])
+        check_classes(indicator, matrix.shape[0])
         if method == "mi":
-            scores = mutual_information(counts, indicator)
+            scores = mutual_information(matrix, indicator)
         else:
-            parts = _chang_measures(counts, indicator)
+            parts = _chang_measures(matrix, indicator)
             scores = measures.borda(parts["m3_of_m1"], parts["m3_of_m2"])
-    spread = images_with_word(counts)
+    spread = images_with_word(matrix)
     return Ranking(np.lexsort((-spread, -scores, spread == 0)), scores, parts)
 
 
@@ -69,7 +68,7 @@ def _chang_measures(counts: sparse.csr_array, indicator: np.ndarray) -> dict[str
     return {"m1": m1, "m2": m2, "m3_of_m1": m3_of_m1, "m3_of_m2": m3_of_m2}
 
 
-def mutual_information(counts: Any, indicator: np.ndarray) -> np.ndarray:
+def mutual_information(counts: CountsLike, indicator: np.ndarray) -> np.ndarray:
     """(words,): the bits that "is the word's share of this image above its median?" tells.
 
     That is about the label, or with several labels the sum over each class's yes or no.
@@ -83,11 +82,12 @@ def mutual_information(counts: Any, indicator: np.ndarray) -> np.ndarray:
         for joint, marginal in ((ones, all_ones), (sizes - ones, n_images - all_ones)):
             ratio = joint * n_images / np.maximum(sizes * marginal, 1)
             terms += joint * np.log2(np.where(joint > 0, ratio, 1))
-        return np.sort(terms, axis=0).sum(axis=0) / n_images  # sorted: class order must not matter
+        # The terms are sorted, so that the order of the classes cannot change the rounding.
+        return np.asarray(np.sort(terms, axis=0).sum(axis=0) / n_images)
 
     if (indicator.sum(axis=1) == 1).all():
         return information(ones, sizes)
-    return information(ones, sizes) + information(all_ones - ones, n_images - sizes)
+    return np.asarray(information(ones, sizes) + information(all_ones - ones, n_images - sizes))
 
 
 def _above_median(counts: sparse.csr_array) -> sparse.csc_array:
@@ -98,7 +98,8 @@ def _above_median(counts: sparse.csr_array) -> sparse.csc_array:
     for word in np.flatnonzero(2 * lengths >= n_images):  # any other word's median is 0
         values = shares.data[shares.indptr[word] : shares.indptr[word + 1]]
         # No value lies between the two middle ones, so the lower one cuts as their mean does.
-        if (middle := (n_images - 1) // 2 - (n_images - len(values))) >= 0:
+        middle = (n_images - 1) // 2 - (n_images - len(values))
+        if middle >= 0:
             medians[word] = np.partition(values, middle)[middle]
     shares.data = (shares.data > np.repeat(medians, lengths)).astype(np.float64)
     return shares

@@ -2,11 +2,14 @@
 
 import functools
 import operator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from viswords.runtime.workers import SERIAL, Threads, slices
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 _COMPONENTS, _SPARE_COMPONENTS, _POWER_ROUNDS = 200, 20, 3
 _LOOKS_WEIGHT = 0.6
@@ -14,7 +17,7 @@ _ENTRIES_PER_TASK = 1_000_000
 
 
 def role_vectors(
-    contexts: Any,
+    contexts: "sparse.csr_array",
     weights: np.ndarray,
     centroids: np.ndarray,
     rng: np.random.Generator,
@@ -33,7 +36,7 @@ def role_vectors(
 
 
 def occurrence_axes(
-    contexts: Any, count: int, rng: np.random.Generator, threads: Threads = SERIAL
+    contexts: "sparse.csr_array", count: int, rng: np.random.Generator, threads: Threads = SERIAL
 ) -> np.ndarray:
     """(words, count): the leading principal axes of the contexts' square-rooted frequencies.
 
@@ -51,7 +54,7 @@ def occurrence_axes(
     def times_scatter(axes: np.ndarray) -> np.ndarray:
         shift = mean @ axes
         parts = threads.map(lambda block: block.T @ (block @ axes - shift), blocks)
-        return functools.reduce(operator.iadd, parts)
+        return np.asarray(functools.reduce(operator.iadd, parts))
 
     width = min(count + _SPARE_COMPONENTS, n_words, n_rows)
     product = times_scatter(rng.standard_normal((n_words, width), np.float32))
@@ -59,8 +62,8 @@ def occurrence_axes(
         axes = np.ascontiguousarray(np.linalg.qr(product)[0])
         product = times_scatter(axes)
     turns = np.linalg.eigh(axes.T @ product)[1][:, ::-1]
-    return axes @ turns[:, : min(count, max(min(n_words, n_rows) // 4, 1))]
+    return np.asarray(axes @ turns[:, : min(count, max(min(n_words, n_rows) // 4, 1))])
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30), np.float32)
