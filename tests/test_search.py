@@ -147,6 +147,8 @@ def stamped(image, place):
     if place == "bar":
         draw.rectangle((0, height - 28, width, height), fill="black")
         draw.text((6, height - 26), "FIELDCAM 07  North ridge  2021-06-03", "white", font)
+    elif place == "logo":
+        image.paste(scene(88).crop((0, 0, 100, 90)), (width - 110, height - 100))
     else:
         corner = width - 170, 12
         draw.text(corner, "(c) PhotoBank 4K", "white", font, stroke_width=3, stroke_fill="black")
@@ -158,7 +160,7 @@ def noisy(image, seed):
     return (np.asarray(image) + noise).clip(0, 255).astype(np.uint8)
 
 
-@pytest.mark.parametrize("place", ["bar", "corner"])
+@pytest.mark.parametrize("place", ["bar", "corner", "logo"])
 def test_a_shared_caption_confirms_nothing_and_hides_nothing(place):
     index = vw.ImageIndex.build({str(n): stamped(large_scene(n), place) for n in range(10)})
     stranger, third = stamped(large_scene(50), place), stamped(large_scene(3), place)
@@ -183,6 +185,31 @@ def test_an_object_that_several_scenes_hold_is_still_found():
         scenes[str(number)] = large_scene(number)
         scenes[str(number)].paste(thing, (20 + 30 * number, 20 * number))
     assert sorted(confirmed(vw.ImageIndex.build(scenes), thing)) == sorted(scenes)
+
+
+def test_an_object_that_moves_between_backgrounds_is_no_overlay():
+    thing, scenes = scene(77).crop((0, 0, 120, 100)), {}
+    for number, corner in enumerate([(20, 20), (60, 170), (240, 50), (190, 140), (110, 90)]):
+        scenes[str(number)] = large_scene(number)
+        scenes[str(number)].paste(thing, corner)
+    query = scenes.pop("4")
+    assert sorted(confirmed(vw.ImageIndex.build(scenes), query)) == sorted(scenes)
+
+
+def test_upright_crops_of_one_picture_are_no_overlay():
+    rng, crops = np.random.default_rng(0), {}
+    for number in range(3):
+        for at in range(6):
+            left, top = rng.integers(0, 70, 2).tolist()
+            zoom = rng.uniform(1.2, 2.2)
+            crop = large_scene(number).crop((left, top, left + 230, top + 170))
+            stream = io.BytesIO()
+            crop.resize((int(230 * zoom), int(170 * zoom))).save(stream, "JPEG", quality=30)
+            crops[f"{number}-{at}"] = Image.open(stream)
+    index = vw.ImageIndex.build(crops)
+    for number in range(3):
+        expected = [f"{number}-{at}" for at in range(6)]
+        assert sorted(confirmed(index, large_scene(number))) == expected
 
 
 def test_many_near_identical_frames_match_as_well_as_a_few():

@@ -2,7 +2,8 @@
 
 Being in many images does not make an overlay, because every part of a still scene is in all its
 frames. An overlay is a part that several images share, upright, while they differ elsewhere.
-Two such images are called strangers here.
+It is as thin as a line of text, or keeps its place in the frame. Two such images are called
+strangers here.
 """
 
 import itertools
@@ -18,10 +19,12 @@ _FEWEST_IMAGES, _MOST_IMAGES = 3, 30
 _PIXELS_OFF, _LEAST_UPRIGHT_SHARE = 2, 0.7
 # Areas are measured in squares, of which this many fit along the longer side.
 _GRID = 24
-# At least this share of each stranger's detail lies outside the shared part.
-_LEAST_REST = 0.2
-# A shared part below this share of the area is taken as a box, which reaches some squares further.
-_COMPACT_AREA, _REACH = 0.3, 2
+# At least this share of each stranger's detail lies more than some squares from the shared part.
+_LEAST_REST, _REACH = 0.2, 2
+# A shared part below this share of the area is taken as a box.
+_COMPACT_AREA = 0.3
+# These are shares of the longer side.
+_THICKEST_TEXT, _MOST_DRIFT = 0.12, 0.05
 # Chance is measured by moving one image a few pixels.
 _SAME_PLACE, _DEVIATIONS, _WRONG_OFFSETS = 1.5, 2.5, ((4, 3), (-3, 4), (-4, -3))
 _MARGIN, _LEAST_ON_OVERLAY = 0.04, 0.25
@@ -103,7 +106,24 @@ def _agreement_of_strangers(first: Confirmed, second: Confirmed) -> np.ndarray:
     ours = scale * ours + shift
     our_rows, their_rows = matching_rows(first.keypoints, second.keypoints)
     agreed: np.ndarray = our_rows[_coincide(ours[our_rows], theirs[their_rows])]
-    return agreed if len(agreed) and _differ(ours, theirs, ours[agreed]) else nothing
+    if not len(agreed) or _is_a_moved_object(ours, theirs, ours[agreed], shift):
+        return nothing
+    return agreed if _differ(ours, theirs, ours[agreed]) else nothing
+
+
+def _is_a_moved_object(
+    ours: np.ndarray, theirs: np.ndarray, agreed: np.ndarray, shift: np.ndarray
+) -> bool:
+    """Whether the shared part is thicker than text, and lies elsewhere in each frame.
+
+    A stamp is placed from an edge or from the middle, so aligning it aligns one of those too.
+    """
+    side = theirs.max()
+    # The index does not hold an image's size, so its last keypoints stand in for the far edges.
+    far_shift = ours.max(axis=0) - theirs.max(axis=0)
+    drift = np.abs([shift, far_shift, (shift + far_shift) / 2]).min(axis=0)
+    is_thick = np.ptp(agreed, axis=0).min() > _THICKEST_TEXT * side
+    return bool(is_thick and drift.max() > _MOST_DRIFT * side)
 
 
 def _differ(ours: np.ndarray, theirs: np.ndarray, agreed: np.ndarray) -> bool:
@@ -111,24 +131,23 @@ def _differ(ours: np.ndarray, theirs: np.ndarray, agreed: np.ndarray) -> bool:
     low = np.maximum(ours.min(axis=0), theirs.min(axis=0))
     high = np.minimum(ours.max(axis=0), theirs.max(axis=0))
     step = max((high - low).max() / _GRID, _PIXELS_OFF)
+    is_compact = np.ptp(agreed, axis=0).prod() < _COMPACT_AREA * np.prod(high - low)
     rests = []
     for places in (ours, theirs):
         inside = _one_a_square(places[_are_within(places, low, high)], _PIXELS_OFF)
-        rest = inside[~_are_shared(inside, agreed, step, np.prod(high - low))]
+        if is_compact:
+            # A faint watermark has gaps between its matches, so all of its box is shared.
+            box = agreed.min(axis=0) - _REACH * step, agreed.max(axis=0) + _REACH * step
+            rest = distant = inside[~_are_within(inside, *box)]
+        else:
+            rest = inside[~_are_near(inside, agreed, step)]
+            # Copies at two sizes match sparsely, and the gaps between matches are no difference.
+            distant = rest[~_are_near(rest, agreed, _REACH * step)]
         # Text is dense with keypoints, so this counts area and not keypoints.
-        if len(_one_a_square(rest, step)) <= _LEAST_REST * len(_one_a_square(inside, step)):
+        if len(_one_a_square(distant, step)) <= _LEAST_REST * len(_one_a_square(inside, step)):
             return False
         rests.append(rest)
     return not _line_up(*rests)
-
-
-def _are_shared(places: np.ndarray, agreed: np.ndarray, step: float, area: float) -> np.ndarray:
-    """Which places are in the part that the `agreed` matches show to be shared."""
-    if np.ptp(agreed, axis=0).prod() < _COMPACT_AREA * area:
-        # A faint watermark has gaps between its matches.
-        reach = _REACH * step
-        return _are_within(places, agreed.min(axis=0) - reach, agreed.max(axis=0) + reach)
-    return _are_near(places, agreed, step)
 
 
 def _line_up(ours: np.ndarray, theirs: np.ndarray) -> bool:
