@@ -38,7 +38,7 @@ def read_class_folders(root: str, split: str | None, group_by: str | None) -> Da
     labels = [label for _, label, _ in places]
     subfolders = [between[0] if between else "" for _, _, between in places]
     if group_by is None and any(subfolders):
-        subfolders = _where_classes_divide(root, labels, subfolders)
+        subfolders = _groups_from_subfolders(root, labels, subfolders)
     groups = {"folder": subfolders} if group_by in (None, "folder") and any(subfolders) else {}
     return Dataset([path for path, _, _ in places], Labels.of(labels), groups, root)
 
@@ -100,7 +100,8 @@ def _part_inside_classes(root: str, places: list[Place], split: str | None) -> l
     """Some collections keep cat/train beside cat/test."""
     names = {between[0] for _, _, between in places if between}
     parts = {name: part for name in names if (part := part_named(name))}
-    if chosen := names_for(split or "", names):
+    chosen = names_for(split or "", names)
+    if chosen:
         return [
             (path, label, between[1:])
             for path, label, between in places
@@ -117,8 +118,11 @@ def _part_inside_classes(root: str, places: list[Place], split: str | None) -> l
     return places
 
 
-def _where_classes_divide(root: str, labels: list[str], subfolders: list[str]) -> list[str]:
-    """The subfolders as groups, except in a class that has just one, and so could not be split."""
+def _groups_from_subfolders(root: str, labels: list[str], subfolders: list[str]) -> list[str]:
+    """Make each image's subfolder its group.
+
+    A class with only one subfolder gets no groups, because it could then never be split.
+    """
     inside = defaultdict(set)
     for label, subfolder in zip(labels, subfolders, strict=True):
         inside[label].add(subfolder)

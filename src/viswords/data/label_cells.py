@@ -39,7 +39,8 @@ def read_cells(cells: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
     A separator counts as one only if the other cells show that its parts are labels.
     """
     lists = {cell: listed_labels(cell) for cell in set(cells) - {""}}
-    if any(lists.values()):  # then [sand] is a list too
+    # If some cells are lists, then a bare [sand] is a list of one.
+    if any(lists.values()):
         lists |= {c: [c[1:-1]] for c in lists if lists[c] is None and c[0] + c[-1] == "[]"}
     labels = {cell: [cell] for cell, listed in lists.items() if listed is None}
     doubtful: list[str] = []
@@ -55,7 +56,8 @@ def read_cells(cells: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
         else:
             doubtful += [name for name in suspects if name not in doubtful]
         if divides and separator != " ":
-            break  # so that "sea horse;sea;horse" keeps its sea horse
+            # Going on to spaces would cut the first label of "sea horse;sea;horse" in two.
+            break
     labels |= {cell: listed for cell, listed in lists.items() if listed is not None}
     kept = {name for its_names in labels.values() for name in its_names}
     return labels | {"": []}, sorted(kept.intersection(doubtful))

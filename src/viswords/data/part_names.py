@@ -26,7 +26,8 @@ def part_named(name: str) -> str | None:
 
 def names_for(wanted: str, names: set[str]) -> set[str]:
     """Those of `names` that `wanted` asks for: itself, or else other spellings, such as "valid"."""
-    if exact := {name for name in names if name.lower() == wanted.lower()}:
+    exact = {name for name in names if name.lower() == wanted.lower()}
+    if exact:
         return exact
     part = PART_OF_WORD.get(wanted.lower())
     return {name for name in names if part and part_named(name) == part and name != "trainval"}

@@ -12,7 +12,8 @@ from viswords.data.tables import Table, column_key
 from viswords.errors import InputError, counted, some_of, warn
 
 SURE_KINDS = ("group", "patient", "subject", "specimen", "slide")
-# These may also name a type of lesion, or count the videos of each patient from 1.
+# These are less sure: "lesion" may hold a type of lesion, and "video" may start from 1 again for
+# each patient.
 _LIKELY_KINDS = ("lesion", "case", "video", "clip", "participant", "donor", "wsi")
 GROUP_COLUMNS = SURE_KINDS + _LIKELY_KINDS
 
@@ -54,7 +55,8 @@ def read_groups(
             f"The columns are {some_of([name for name in table.header if name], 12)}."
         )
     for kind, names in groups.items():
-        if blank := names.count(""):
+        blank = names.count("")
+        if blank:
             warn(f"{table.file}: {counted(blank, 'image')} with no {kind} count as groups of one.")
     return groups
 
@@ -127,7 +129,7 @@ def _fuses(groups: dict[str, list[str]], names: list[str]) -> bool:
 
 
 def _are_identifiers(header: str, names: list[str], groups: dict[str, list[str]]) -> bool:
-    """Whether the cells repeat, and look like the names of things that no group keeps together."""
+    """Whether a column looks like IDs that repeat, and that `groups` do not keep together."""
     filled = [name for name in names if name]
     distinct = set(filled)
     if len(distinct) == len(filled) or _DESCRIPTIVE.fullmatch(column_key(header)):

@@ -88,7 +88,10 @@ def _are_vectors(lists: Sequence[list[str]]) -> bool:
 
 
 def _holds_marks(table: Table, column: int) -> bool:
-    """A few other cells do not make it another kind of column, or a typo would lose a class."""
+    """Whether a column holds yes-or-no marks for a class.
+
+    A few other cells are allowed. Otherwise one typo would make the class vanish.
+    """
     cells = [cell for cell in table.column(column) if cell]
     marks = sum(truth_of(cell) is not None or cell in ("-1", "-1.0") for cell in cells)
     return 4 * marks >= 3 * len(cells) > 0
@@ -114,5 +117,6 @@ def note_lookalikes(table: Table, classes: Sequence[object]) -> None:
     spellings = defaultdict(list)
     for label in map(str, classes):
         spellings[label.casefold()].append(label)
-    if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+    alike = [" and ".join(names) for names in spellings.values() if len(names) > 1]
+    if alike:
         warn(f"{table.file}: labels that differ only in letter case stay apart: {some_of(alike)}.")

@@ -45,7 +45,8 @@ def choose_part(table: Table, divisions: Sequence[Division], split: str | None) 
     if not split and not dividing:
         return table
     for division in [*dividing, *divisions] if split else ():
-        if chosen := _parts_asked_for(split or "", set(division.parts)):
+        chosen = _parts_asked_for(split or "", set(division.parts))
+        if chosen:
             return _rows_of(table, division, chosen, dividing)
     if split and split.lower() == "all":
         return table
@@ -127,7 +128,8 @@ def _from_flags(table: Table, flags: dict[int, str]) -> Division:
 
 def _parts_asked_for(split: str, parts: set[str]) -> set[str]:
     """One part, or several with commas between them. Nothing if any of them is missing."""
-    if whole := names_for(split, parts):
+    whole = names_for(split, parts)
+    if whole:
         return whole
     each = [names_for(name.strip(), parts) for name in split.split(",")]
     return {part for names in each for part in names} if all(each) else set()
@@ -142,7 +144,8 @@ def _rows_of(
             held_out = {
                 part for part in set(other.parts) if part_named(part) not in ("train", None)
             }
-            if clashes := [row for row in rows if other.parts[row] in held_out]:
+            clashes = [row for row in rows if other.parts[row] in held_out]
+            if clashes:
                 raise InputError(
                     f"{table.place(clashes[0])}: the column {table.names_of(division.columns)} has "
                     f"this row for training, but {table.names_of(other.columns)} holds it out. "
@@ -157,7 +160,8 @@ def _rows_of(
         )
     unknown = sorted(part for part in set(division.parts) - chosen if not part_named(part))
     words = [part for part in chosen if part_named(part)]
-    if typos := [part for part in unknown if difflib.get_close_matches(part, words, cutoff=0.75)]:
+    typos = [part for part in unknown if difflib.get_close_matches(part, words, cutoff=0.75)]
+    if typos:
         warn(
             f"{table.file}: left out the rows marked {some_of(list(map(repr, typos)))} in "
             f"{table.names_of(division.columns)}. If that is a typing error, correct it."

@@ -16,7 +16,11 @@ _COMPANION = re.compile("mask|segmentation|thumb|annotation")
 
 
 def path_column(table: Table, images: Path | None) -> int:
-    """A usual name counts for more than an extension, and that for more than a matching stem."""
+    """Find the column that names the images.
+
+    A usual header is the best sign. Next come cells with an image's extension, and then cells
+    that match a file's name without one.
+    """
     usual = [at for at, key in enumerate(table.keys) if key in PATH_NAMES]
     if len(usual) == 1 and _has_extensions(_sample(table, usual[0])):
         return usual[0]
@@ -107,13 +111,16 @@ def _files_of(names: Sequence[str], finders: Sequence[ImageFinder]) -> list[str]
 
 
 def _finder_beside(table: Table, names: Sequence[str]) -> ImageFinder | None:
-    """The folder with all the images. Of several, train.csv means the one named for training."""
+    """Find the folder beside the table that holds all its images.
+
+    If several do, one that is named after the table wins, as train_images/ does for train.csv.
+    """
     sample = names[:: len(names) // _SAMPLE_ROWS + 1]
     partial = [finder for finder in finders_beside(table.file) if holds_any(finder, sample)]
     whole = [finder for finder in partial if all(map(finder.matches, names))]
     stem = table.file.stem.lower()
-    namesakes = [finder for finder in whole if finder.folder.name.lower().startswith(stem)]
-    finders = namesakes or whole or partial
+    named_after_table = [finder for finder in whole if finder.folder.name.lower().startswith(stem)]
+    finders = named_after_table or whole or partial
     if len(finders) > 1:
         raise InputError(
             f"{table.file}: images of these names are in more than one folder: "

@@ -178,7 +178,8 @@ def compare(
     methods = [methods] if isinstance(methods, str) else list(methods)
     for method in methods:
         check_choice("each of methods", method, (*METHODS, *CONTROLS))
-    if taken := set(transformers or ()) & {*METHODS, *CONTROLS}:
+    taken = set(transformers or ()) & {*METHODS, *CONTROLS}
+    if taken:
         raise InputError(f"A transformer cannot be named {taken.pop()}. Choose another name.")
     sizes = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
     counts = sorted({count_of(size, base.n_words, "a size") for size in sizes})

@@ -45,10 +45,12 @@ def checked_splits(splits: SplitsLike, dataset: Dataset, groups: np.ndarray) -> 
                 f"Split {number} has an image or a group on both sides. Keep it on one. If the "
                 "groups mean nothing, use load_dataset(..., group_by='none')."
             )
-        if copies := np.isin(groups[test], groups[train]).sum():
+        copies = np.isin(groups[test], groups[train]).sum()
+        if copies:
             warn(f"Split {number} holds out {copies} images that have a copy in its training part.")
         known, asked = (labels.indicator[part].any(axis=0) for part in (train, test))
-        if unseen := [labels.classes[at] for at in np.flatnonzero(asked & ~known)]:
+        unseen = [labels.classes[at] for at in np.flatnonzero(asked & ~known)]
+        if unseen:
             warn(f"Split {number} trains on no image of {some_of(unseen)}, so those are missed.")
         checked.append((train, test))
     if not checked:

@@ -95,7 +95,7 @@ class RankingProtocol:
 
 
 def _single_labelled(study: Study, notes: list[str]) -> tuple[Study, str]:
-    """Also name the paper's data set that this one stands for, if any."""
+    """Keep the images with one label, and name the paper's data set that they match, if any."""
     labels = study.dataset.labels
     if not labels.multilabel:
         return study, "Caltech-101" if "BACKGROUND_Google" in labels.classes else ""

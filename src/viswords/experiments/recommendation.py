@@ -23,7 +23,8 @@ def recommend(rows: list[Row]) -> tuple[str, Row]:
         finding = "No method beats a smaller vocabulary here."
 
     options = smaller + [row for row in winners if row["method"] in METHODS]
-    if as_good := [row for row in options if row["difference_from_all"] >= -_AS_GOOD]:
+    as_good = [row for row in options if row["difference_from_all"] >= -_AS_GOOD]
+    if as_good:
         choice = min(as_good, key=lambda row: (row["size"], -row["mean"]))
         return (
             f"{finding} Use {_named(choice)}: it is within a point of all words, or better.",

@@ -68,7 +68,8 @@ def reproduce(
     check_choice("The protocol", name, tuple(_PROTOCOLS))
     running = pop_runtime_options(options)
     protocol = _PROTOCOLS[name].quick() if quick else _PROTOCOLS[name]()
-    if unknown := options.keys() - vars(protocol).keys():
+    unknown = options.keys() - vars(protocol).keys()
+    if unknown:
         raise InputError(
             f"The {name} protocol has no {' or '.join(sorted(unknown))}. Leave it out."
         )

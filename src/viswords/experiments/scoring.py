@@ -34,7 +34,8 @@ class Scorer:
             check_choice("scoring", scoring, SCORES)
         elif type(scoring).__module__.startswith("sklearn."):
             raise InputError("scoring takes a function such as f1_score itself, not make_scorer's.")
-        # A softmax's slope changes the order within a class, and a sigmoid's its threshold.
+        # With one label an image, calibration can reorder a class's images, so it matters only to
+        # the ranked score. With several, it moves the thresholds, so it matters only to the others.
         return cls(scoring, labels.multilabel != (scoring == metrics.RANKED))
 
     @property

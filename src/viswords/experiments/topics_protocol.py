@@ -140,7 +140,7 @@ def _score_fold(
     held_out: np.ndarray,
     tasks: dict[int, np.ndarray],
 ) -> list[list[float]]:
-    """(shrinkings, tasks). The words come from all the fold's training images."""
+    """The F1 of each shrinking on each task. Words come from all the fold's training images."""
     trials, tests = [], []
     for shrinking in shrinkings:
         for category, chosen in tasks.items():

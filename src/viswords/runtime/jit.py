@@ -11,11 +11,11 @@ from viswords.runtime.locks import hold_during_fork
 
 Result = TypeVar("Result")
 
-# Without its runtime numba counts no references, which are atomic calls even in inner loops.
+# numba's runtime is off, because it counts references with atomic calls, even in inner loops.
 # The price is that a kernel cannot allocate. Skipping the rewrites shortens compiling.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
 
-# A child that was forked while another thread loaded or compiled a kernel could never get one.
+# A child that was forked while another thread loaded or compiled a kernel could never load its own.
 hold_during_fork(global_compiler_lock)
 
 

@@ -13,7 +13,7 @@ _one_bar = OneAtATime()
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int | None, show: bool) -> Iterator[Advance]:
-    """Give a function that advances the bar. A stage with no title, or in another, shows none."""
+    """Give a function that advances the bar. No bar shows without a title, or inside another."""
     if not (show and title and sys.stderr.isatty()):
         yield lambda _: None
         return

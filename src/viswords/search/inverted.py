@@ -54,7 +54,10 @@ def _vote(
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """A query keypoint votes once for an image, by its best match, so repeated patterns cannot."""
+    """Each query keypoint votes once for an image, with its best match there.
+
+    A repeated pattern would otherwise get a vote for every repeat.
+    """
     for k in range(len(words)):
         owner, best, weight = -1, 0.0, weights[words[k]]
         for at in range(starts[words[k]], starts[words[k] + 1]):

@@ -12,6 +12,7 @@ from viswords.errors import InputError, some_of
 from viswords.runtime.files import StrPath, expand_home
 
 NamedImages: TypeAlias = StrPath | Iterable[StrPath] | Mapping[str, ImageLike]
+"""Files and folders, which are named by their paths, or a dictionary of names and images."""
 
 
 def by_name(images: NamedImages) -> dict[str, ImageLike]:

@@ -7,9 +7,10 @@ from viswords.errors import warn
 
 
 def fold_count(dataset: Dataset, groups: np.ndarray, wanted: int) -> int:
-    """`wanted`, or fewer if a class has fewer subfolders and nobody asked to group by them.
+    """Give `wanted`, or fewer folds if a class has fewer subfolders than that.
 
-    Fewer folds give an honest score, where the alternatives are a refusal or a leak.
+    That applies only if nobody asked to group by subfolder. Fewer folds still give an honest
+    score, and the only other choices are to refuse or to split a subfolder.
     """
     if dataset.group_by is not None or list(dataset.groups) != ["folder"]:
         return wanted

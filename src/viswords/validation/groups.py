@@ -15,7 +15,7 @@ from viswords.validation.placeholders import without_placeholders
 
 
 def fingerprints_of(dataset: Dataset, reader: Reader, runtime: Runtime) -> list[bytes]:
-    """That of an image that cannot be read is empty. The encoding pass names it."""
+    """A digest of each image's content. It is empty for an image that cannot be read."""
     fingerprint = functools.partial(_fingerprint, reader)
     outcomes = map_images(fingerprint, dataset.images, runtime, "Looking for copies", per_task=64)
     return [outcome.result or b"" for outcome in outcomes]
@@ -39,7 +39,8 @@ def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray
 
 def group_digest(kind: str, name: str) -> bytes:
     """A model remembers its training groups by digest, so that it does not spell out patients."""
-    return digest_of(str(kind), str(name))  # NumPy's strings have another repr
+    # The digest is of the repr, which differs between NumPy's strings and Python's.
+    return digest_of(str(kind), str(name))
 
 
 def as_digest_array(digests: Sequence[bytes]) -> np.ndarray:

@@ -102,7 +102,11 @@ def _label_cells(labels: Labels) -> list[str]:
 
 
 def _difficult_cells(labels: Labels) -> list[str] | None:
-    """The column also shows that images may have several labels, where no repeated path does."""
+    """Each image's labels that count neither way, or None if the table needs no such column.
+
+    If no image has two labels, no path is repeated. The column is then written even if it is
+    empty, to show the table's reader that an image may have several labels.
+    """
     unsure = np.zeros_like(labels.indicator) if labels.unsure is None else labels.unsure
     has_repeats = (labels.indicator.sum(axis=1) > 1).any()
     if not labels.multilabel or (has_repeats and not unsure.any()):

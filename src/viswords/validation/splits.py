@@ -48,7 +48,7 @@ def assign_parts(
 def make_folds(
     labels: Labels, groups: np.ndarray, n_folds: int, rng: np.random.Generator, purpose: str = ""
 ) -> list[Split]:
-    """Every class must reach every fold."""
+    """Give each fold's training and held-out positions. Every class must reach every fold."""
     check_whole("folds", n_folds, least=2)
     check_groups_per_class(labels, groups, n_folds, purpose or f"{n_folds} folds")
     parts = assign_parts(labels, groups, [1] * n_folds, rng)
@@ -71,9 +71,10 @@ def check_groups_per_class(labels: Labels, groups: np.ndarray, least: int, purpo
 def calibration_folds(
     labels: Labels, groups: np.ndarray, rng: np.random.Generator, enough: int = 600
 ) -> list[np.ndarray]:
-    """As many of five folds as hold `enough` images, which is plenty for fitting one slope.
+    """Cut the images into five folds, and give only as many as hold `enough` images together.
 
-    If the classes differ much in size, a sixth as many must be of the smaller classes.
+    That is plenty for fitting one slope. If the classes differ much in size, folds are added
+    until they also hold a sixth of `enough` from the smaller classes.
     """
     sizes = labels.indicator.sum(axis=0)
     small = sizes**2 < sizes.max() * sizes[sizes > 0].min(initial=len(labels))

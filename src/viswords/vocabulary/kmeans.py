@@ -115,7 +115,7 @@ def _hartigan(searcher: _EveryWord | _Shortlisted, seeds: np.ndarray, max_iter: 
         proposed = searcher.propose(_like(points, means), words)
         if kernels.accept_moves(points, proposed, words, means, sizes) < _SETTLED * len(points):
             break
-    means, _ = _means(points, words, means)  # anew, free of the moves' rounding
+    means, _ = _means(points, words, means)  # Recomputing drops the moves' rounding.
     return Clustering(_like(points, means), words, n_rounds)
 
 

@@ -125,6 +125,7 @@ def without_repeats(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _as_lanes(values: np.ndarray, part: type) -> np.ndarray:
-    if spare := -values.shape[1] % 4:
+    spare = -values.shape[1] % 4
+    if spare:
         values = np.pad(values, ((0, 0), (0, spare)))
     return np.require(values, part, ["C", "W"]).view(np.int32)

@@ -26,7 +26,11 @@ def distinct_rows(points: np.ndarray, count: int, rng: np.random.Generator) -> n
 def choose_seeds(
     points: np.ndarray, count: int, rng: np.random.Generator, at_random: bool
 ) -> np.ndarray:
-    """A few seeds are spread out, as missing one cluster of a few is costly. Many are random."""
+    """Choose the first centroids.
+
+    If they are few, they are spread out, because missing a cluster would then cost much. If they
+    are many, they are chosen at random.
+    """
     at_random = at_random or count > _MOST_SPREAD_SEEDS
     pool_size = count if at_random else max(1024, count * _POINTS_PER_SPREAD_SEED)
     pool = distinct_rows(points, pool_size, rng)

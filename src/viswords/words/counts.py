@@ -8,7 +8,7 @@ from scipy import sparse
 
 from viswords.errors import InputError
 
-CountMatrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
+CountMatrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
 CountsLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 """Counts as users give them, which includes nested lists and data frames."""
 

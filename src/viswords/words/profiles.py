@@ -103,7 +103,8 @@ class Profiles:
     def _refilled(self, clusters: np.ndarray, fits: np.ndarray, n_clusters: int) -> np.ndarray:
         """The worst-fitting rows go to the empty clusters. Splitting never loses information."""
         sizes = np.bincount(clusters, minlength=n_clusters)
-        if empty := list(np.flatnonzero(sizes == 0)):
+        empty = list(np.flatnonzero(sizes == 0))
+        if empty:
             for row in np.argsort(fits - self._own_fits, kind="stable"):
                 if sizes[clusters[row]] > 1:
                     sizes[clusters[row]] -= 1
