@@ -84,7 +84,9 @@ def write_tiles_of_pictures(data, folder, n_classes):
 def write_large_photographs(data, folder, part):
     """Ten Caltech images of ten classes, enlarged to 4000 x 3000 and given a camera's grain."""
     source = vw.load_dataset(data / f"caltech101/{part}15.csv")
-    chosen = [at for inside in source.labels.indicator.T[10:20] for at in np.flatnonzero(inside)[:10]]
+    chosen = [
+        at for inside in source.labels.indicator.T[10:20] for at in np.flatnonzero(inside)[:10]
+    ]
     grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (3000, 4000, 3), np.uint8))
     labels = source.labels.tolist()
     folder.mkdir(exist_ok=True)

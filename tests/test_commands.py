@@ -110,7 +110,7 @@ def test_split_keeps_a_subfolder_together_across_classes(run, tmp_path):
         ("train empty -o m", "holds no images"),
         ("train data/down -o m", "not in class subfolders"),
         ("train one -o m", "only one class"),
-        ("train data -o m --words 90000", "distinct descriptors"),
+        ("train data -o m --features dense-sift --words 90000", "distinct descriptors"),
         ("train data -o no/m", "cannot write here"),
         ("train data -o data", "also an input"),
         ("train data -o m --keep 0", "1 or more"),

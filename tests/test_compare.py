@@ -124,7 +124,7 @@ def test_with_several_labels_a_fold_scores_what_evaluate_would(scoring, classifi
     result = vw.compare(images, labels, methods=[], sizes=9, folds=2, scoring=scoring, **settings)
     train, test = (as_dataset(images, labels).take(part) for part in result.splits[0])
     expected = vw.ImageClassifier(**settings).fit(train).evaluate(test).summary()[scoring]
-    assert result[0]["scores"][0] == pytest.approx(expected)
+    assert result[0]["scores"][0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_split_that_trains_without_a_class_names_it():

@@ -17,7 +17,7 @@ def histogram(word_map, grid, idf, kernel_map):
 
 
 def vectors_of(rows, encoder):
-    return Vectors.of([[row] for row in rows], VectorMap((encoder,), (1.0,)))
+    return Vectors.of([[row] for row in rows], VectorMap((encoder,), ((),)))
 
 
 @pytest.mark.parametrize("grid", [(1,), (1, 2, 4), (2, 3), (5,)])
@@ -44,7 +44,7 @@ def test_counts_equal_their_literal_twin(grid):
     np.testing.assert_allclose(vector, np.sqrt(weighted / weighted.sum()).ravel(), 1e-5)
 
 
-@pytest.mark.parametrize("kernel_map", ["none", "sqrt", "chi2"])
+@pytest.mark.parametrize("kernel_map", ["none", "sqrt", "cbrt", "chi2"])
 @pytest.mark.parametrize("idf", [None, np.float32([1, 2, 3, 5])])
 def test_sparse_vectors_equal_dense_ones(kernel_map, idf):
     counts = np.random.default_rng(0).poisson(0.3, (300, 4, 6)).astype(np.uint32)
@@ -52,10 +52,20 @@ def test_sparse_vectors_equal_dense_ones(kernel_map, idf):
     mapper = histogram(np.int32([3, 0, -1, 1, 2, 0]), (1, 2), idf, kernel_map)
     rows = list(map(pack_counts, counts))
     vectors = Vectors.of(
-        list(zip(rows, rows[::-1], strict=True)), VectorMap((mapper,) * 2, (1, 0.5))
+        list(zip(rows, rows[::-1], strict=True)), VectorMap((mapper,) * 2, ((), (2, 0.5)))
     )
     for some in (vectors, vectors.take(slice(1))):
         np.testing.assert_allclose(some.sparse().toarray(), some.block(slice(None)), atol=1e-6)
+
+
+def test_the_cube_root_map_equals_its_literal_twin():
+    counts = np.random.default_rng(0).geometric(0.003, (1, 300)).astype(np.uint32) - 1
+    idf = np.linspace(1, 3, 300, dtype=np.float32)
+    mapper = histogram(np.arange(300, dtype=np.int32), (1,), idf, "cbrt")
+    expected = np.cbrt(counts * idf)
+    found = vectors_of([pack_counts(counts)], mapper).block(slice(None))
+    assert counts.max() > 1024
+    np.testing.assert_allclose(found, expected / np.linalg.norm(expected), 1e-5)
 
 
 def test_the_chi2_map_approximates_its_kernel():

@@ -67,14 +67,14 @@ def test_paths_arrays_and_pillow_images_agree(classifier, test_folder):
 
 
 _STAGES = {
-    "features": ["dense-sift", "sift", "surf"],
+    "features": ["dense-sift", "sift", "surf", "dense-sift,patches,colour"],
     "pca": [None, 13],
     "keep": [None, 0.5],
     "n_topics": [None, 12],
     "topics_by": ["images", "labels", "roles"],
     "rank_by": ["chang", "mi", "frequency", "random"],
     "weighting": ["tf", "tf-idf"],
-    "kernel_map": ["sqrt", "chi2", "none"],
+    "kernel_map": ["cbrt", "sqrt", "chi2", "none"],
     "classifier": ["svm", "knn"],
     "per_class_vocabulary": [False, True],
     "exact": [False, True],
@@ -108,7 +108,10 @@ def test_each_stage_works_with_each_and_survives_saving(settings, tmp_path):
 def test_kept_words_are_the_vocabulary_and_take_over_the_descriptors():
     images, labels = textures(4)
     full, kept = (
-        vw.ImageClassifier(n_words=300, keep=k, grid=(1,)).fit(images, labels) for k in (None, 30)
+        vw.ImageClassifier(features="dense-sift", n_words=300, keep=k, grid=(1,)).fit(
+            images, labels
+        )
+        for k in (None, 30)
     )
     counts = full.encode(images, counts=True)
     best = np.sort(vw.WordSelector(30).fit(counts, labels).ranking_[:30])

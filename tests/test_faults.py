@@ -86,7 +86,7 @@ def test_cache_commands_touch_only_the_caches_own_files(run, train_folder, cache
     run("train", train_folder, "-o", tmp_path / "m", "--words", 30, "--no-cache")
     assert not list(cache_folder.iterdir())
     run("train", train_folder, "-o", tmp_path / "m", "--words", 30)
-    assert json.loads(run("cache", "info", "--json").stdout)["n_entries"] == 31
+    assert json.loads(run("cache", "info", "--json").stdout)["n_entries"] == 30 + 3
     (mine := entries(cache_folder)[0].with_name("notes.txt")).touch()
     run("cache", "clear")
     assert not entries(cache_folder) and mine.exists()

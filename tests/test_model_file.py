@@ -62,7 +62,7 @@ def test_damage_is_refused_or_harmless(seed, model_file, classifier, tmp_path):
 @pytest.mark.parametrize(
     ("member", "content"),
     [
-        ("shortlists", npy(np.full((32, 64), 9999, np.int32))),
+        ("word_map", npy(np.full(114, 9999, np.int32))),
         ("centroids", npy(np.array([print], object))),
         ("word_map", npy(np.arange(7, dtype=np.int32))),
         ("biases", npy(np.full(3, np.nan, np.float32))),

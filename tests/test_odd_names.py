@@ -52,7 +52,7 @@ def test_other_tildes_are_part_of_the_name(run, classifier):
 
 def test_names_that_are_not_utf8_give_figures_and_a_valid_page(run):
     folder = Path("data/blobs").rename(os.fsdecode(b"data/caf\xe9"))
-    run("train", "data", "-o", "m.vw", "--words", 20, "--topics", 4, "--topics-by", "labels")
+    run("train", "data", "-o", "m.vw", "--words", 40, "--topics", 12, "--topics-by", "labels")
     run("index", "data", "-o", "i.vwi")
     run("report", "m.vw", "data", "-o", "r.html")
     assert r"caf\udce9" in Path("r.html").read_text("utf-8")

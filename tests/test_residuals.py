@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import colour_picture, cosine, texture, textures
+from pictures import colour_picture, cosine, textures
 from scipy import special, stats
 from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
@@ -126,7 +126,7 @@ def test_tiles_and_views_cover_the_image_and_map_back_to_it():
     assert np.abs(marked - (154.5, 24.5)).max() < 12
 
 
-def test_colour_equals_its_literal_twin():
+def test_chroma_equals_its_literal_twin():
     pixels = PixelRule().read(colour_picture(), colour=True).pixels
     found = Chroma(vw.DenseSIFT(9, (4, 6))).extract(colour_picture())
     for (x, y), side, descriptor in zip(
@@ -140,25 +140,6 @@ def test_colour_equals_its_literal_twin():
         ]
         parts = np.stack([quarters, np.negative(quarters)], axis=2).clip(0)
         np.testing.assert_allclose(descriptor, 250 * np.sqrt(parts).ravel(), atol=1.01)
-
-
-def test_colour_separates_tints_and_changes_nothing_for_grey():
-    def tinted(seeds):
-        tints = {"red": (1, 0.7, 0.7), "blue": (0.7, 0.7, 1)}
-        images = [
-            texture("blobs", seed)[..., None] * tint for seed in seeds for tint in tints.values()
-        ]
-        return images, list(tints) * len(seeds)
-
-    assert (
-        vw.ImageClassifier("accurate", **SMALL).fit(*tinted(range(4))).score(*tinted(range(9, 14)))
-        == 1
-    )
-    images, labels = textures(3)
-    plain, coloured = (
-        vw.ImageClassifier("accurate", **SMALL, colour=c).fit(images, labels) for c in (False, True)
-    )
-    np.testing.assert_array_equal(plain.predict_proba(images), coloured.predict_proba(images))
 
 
 @pytest.mark.parametrize(

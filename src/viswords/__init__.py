@@ -22,8 +22,12 @@ if TYPE_CHECKING:
     from viswords.experiments.reproduction import reproduce as reproduce
     from viswords.features.base import Extractor as Extractor
     from viswords.features.base import Features as Features
+    from viswords.features.colour import Colour as Colour
+    from viswords.features.convnets import EfficientNet as EfficientNet
+    from viswords.features.convnets import MobileNet as MobileNet
     from viswords.features.dense_sift import DenseSIFT as DenseSIFT
     from viswords.features.dinov2 import DINOv2 as DINOv2
+    from viswords.features.patches import Patches as Patches
     from viswords.features.sift import SIFT as SIFT
     from viswords.features.surf import SURF as SURF
     from viswords.report.contact_sheet import plot_hits as plot_hits
@@ -39,6 +43,10 @@ else:
     # Names load on first use, so that a command imports only what it needs.
     _HOMES = {
         "BagOfWords": "estimators.bag_of_words",
+        "Colour": "features.colour",
+        "Patches": "features.patches",
+        "MobileNet": "features.convnets",
+        "EfficientNet": "features.convnets",
         "DINOv2": "features.dinov2",
         "DenseSIFT": "features.dense_sift",
         "Dataset": "data.labelled",

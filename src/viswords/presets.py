@@ -2,8 +2,11 @@
 
 from typing import Any
 
+_THREE = ("dense-sift", "patches", "colour")
+
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": {"features": _THREE},
+    "pretrained": {"features": "mobilenet"},
     "phow": {
         "max_size": 480,
         "n_words": 600,
@@ -12,10 +15,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "kernel_map": "chi2",
         "C": 10.0,
     },
-    "accurate": {"encoding": "fisher", "colour": True},
+    "accurate": {"features": _THREE, "encoding": "fisher"},
     "texture": {
+        "features": _THREE,
         "encoding": "fisher",
-        "colour": True,
         "max_size": None,
         "symmetry": "all",
         "grid": (1,),
@@ -23,8 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 DENSE_SIFT_OF_PRESET: dict[str, dict[str, Any]] = {
-    "default": {},
-    "phow": {"root": False},
+    "phow": {"step": 3, "root": False},
     "accurate": {"step": 4, "sizes": (2, 4, 6, 9, 12)},
     "texture": {"step": 7, "sizes": (2, 4, 6)},
 }

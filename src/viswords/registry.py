@@ -44,9 +44,13 @@ class Kind(Generic[T_co]):
 
 EXTRACTORS: "dict[str, Kind[Extractor]]" = {
     "dense-sift": Kind("features.dense_sift:DenseSIFT", "step sizes root min_contrast"),
+    "patches": Kind("features.patches:Patches", "step max_size"),
+    "colour": Kind("features.colour:Colour", "step max_size"),
     "sift": Kind("features.sift:SIFT", "max_keypoints contrast_threshold root"),
     "surf": Kind("features.surf:SURF", "max_keypoints threshold"),
-    "dinov2": Kind("features.dinov2:DINOv2", "weights n_patches weights_digest"),
+    "mobilenet": Kind("features.convnets:MobileNet", "weights size loaded"),
+    "efficientnet": Kind("features.convnets:EfficientNet", "weights size loaded"),
+    "dinov2": Kind("features.dinov2:DINOv2", "weights n_patches weights_digest quantised"),
     "precomputed": Kind("features.precomputed:Precomputed"),
 }
 
@@ -58,6 +62,12 @@ ENCODERS: "dict[str, Kind[Encoder]]" = {
     "vlad": Kind("encoders.vlad:Vlad", _RESIDUALS),
     "fisher": Kind("encoders.fisher:Fisher", _RESIDUALS),
 }
+
+POOLINGS: "dict[str, Kind[Encoder]]" = {
+    "mean": Kind("encoders.pooled:Mean", "grid n_values"),
+    "energy": Kind("encoders.pooled:Energy", "grid n_values"),
+}
+"""Encoders with no words. An extractor may ask for one, but `--encoding` cannot."""
 
 CLASSIFIERS: "dict[str, Kind[Classifier]]" = {
     "svm": Kind("classifiers.svm.linear:LinearSVM", "steps scales biases"),
@@ -71,8 +81,12 @@ PARTS: dict[str, Kind[object]] = {
     ),
     "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size"),
     "descriptor-reader": Kind("features.precomputed:DescriptorReader"),
-    "pixel-rule": Kind("data.pixels:PixelRule", "max_size intensity_range tail_percent min_side"),
-    "channel": Kind("encoders.channel:Channel", "extractor encoder weight"),
+    "pixel-rule": Kind(
+        "data.pixels:PixelRule", "max_size intensity_range tail_percent min_side removes_offset"
+    ),
+    "channel": Kind("encoders.channel:Channel", "extractor encoder weights share"),
+    "layer": Kind("features.network:Layer", "network map_name form sees"),
+    "convnet": Kind("networks.convnet:ConvNet", "architecture mean deviation arrays"),
     "chroma": Kind("features.chroma:Chroma", "patches_of"),
     "projection": Kind("features.pca:Projection", "mean axes"),
     "codebook": Kind("vocabulary.codebook:Codebook", "centroids cells shortlists"),
@@ -87,4 +101,4 @@ PARTS: dict[str, Kind[object]] = {
 
 
 def saved_kinds() -> dict[str, Kind[object]]:
-    return {**EXTRACTORS, **ENCODERS, **CLASSIFIERS, **PARTS}
+    return {**EXTRACTORS, **ENCODERS, **POOLINGS, **CLASSIFIERS, **PARTS}

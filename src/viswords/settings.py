@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from viswords.errors import InputError
 from viswords.presets import PRESETS
-from viswords.registry import CLASSIFIERS, ENCODERS, EXTRACTORS
+from viswords.registry import CLASSIFIERS, ENCODERS, EXTRACTORS, POOLINGS
 
 if TYPE_CHECKING:
+    from viswords.encoders.base import Encoder
     from viswords.features.base import Extractor
 
 FeatureChoice: TypeAlias = "str | Extractor"
@@ -23,7 +24,7 @@ CHOICES: dict[str, Collection[str]] = {
     "rank_by": ("chang", "mi", "frequency", "random"),
     "topics_by": ("images", "labels", "roles"),
     "weighting": ("tf", "tf-idf"),
-    "kernel_map": ("sqrt", "chi2", "none"),
+    "kernel_map": ("cbrt", "sqrt", "chi2", "none"),
     "classifier": CLASSIFIERS,
 }
 FLAGS = {
@@ -59,12 +60,17 @@ HITS = 10
 TEST_SHARE = 0.25
 RUNTIME_OPTIONS = ("n_jobs", "cache", "scheduler", "scratch", "progress", "device")
 _CAN_BE_OFF = ("max_size", "pca")
+_AMONG_SEVERAL_HISTOGRAMS = {"n_words": 2048, "kernel_map": "cbrt"}
+"""The words are for each extractor whose `word_share` is 1."""
 MOST_WORDS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    """See `viswords.ImageClassifier` for what each one means."""
+    """See `viswords.ImageClassifier` for what each one means.
+
+    The values here suit one histogram of dense SIFT. `of` starts from a preset instead.
+    """
 
     preset: str = "default"
     features: "FeatureChoice | tuple[FeatureChoice, ...]" = "dense-sift"
@@ -106,9 +112,11 @@ class Settings:
                 own[name] = None if value == "none" else value
             elif value not in (None, "preset"):
                 own[name] = value
-        if "features" in own:
-            own["features"] = _features(own["features"])
-        values = _defaults(preset, own) | own
+        features = own.get("features", PRESETS[preset].get("features", cls.features))
+        choices = _features(features, own.get("colour"))
+        own["features"] = choices if len(choices) > 1 else choices[0]
+        own["colour"] = any(map(_is_colour, choices))
+        values = _defaults(preset, choices, own) | own
         if isinstance(keep := values.get("keep"), str) and keep.endswith("%"):
             values["keep"] = parse_size(keep)
         return cls(preset, **values)
@@ -141,7 +149,7 @@ class Settings:
 
     @property
     def has_counts(self) -> bool:
-        return ENCODERS[self.encoding].load().has_counts
+        return EncoderSettings.of(self).has_counts
 
     def _check_grid(self) -> None:
         if not isinstance(self.grid, tuple) or not self.grid:
@@ -178,14 +186,14 @@ class Settings:
                 "colour, symmetry and other features need images, not precomputed descriptors."
             )
         if self.has_counts:
-            if self.position or self.colour:
-                raise InputError("--position and --colour need --encoding vlad or fisher.")
+            if self.position:
+                raise InputError("--position needs --encoding vlad or fisher.")
             return
         for option, is_used in {
             "--keep": self.keep is not None,
             "--topics": self.n_topics is not None,
             "--weighting tf-idf": self.weighting != "tf",
-            "--kernel-map chi2": self.kernel_map == "chi2",
+            f"--kernel-map {self.kernel_map}": self.kernel_map in ("chi2", "cbrt"),
         }.items():
             if is_used:
                 raise InputError(
@@ -204,6 +212,7 @@ class EncoderSettings:
     encoding: str
     n_words: int
     pca: int | None
+    position: bool
     grid: tuple[int, ...]
     kernel_map: str
     max_iter: int
@@ -214,19 +223,35 @@ class EncoderSettings:
     def of(cls, settings: Settings) -> "EncoderSettings":
         return cls(*(getattr(settings, field.name) for field in dataclasses.fields(cls)))
 
+    @property
+    def has_counts(self) -> bool:
+        return self.encoder.has_counts
 
-def _features(given: Any) -> "FeatureChoice | tuple[FeatureChoice, ...]":
-    """One choice stands alone, and several make a tuple."""
+    @property
+    def encoder(self) -> "type[Encoder]":
+        return (ENCODERS | POOLINGS)[self.encoding].load()
+
+
+def _features(given: Any, colour: bool | None) -> "tuple[FeatureChoice, ...]":
+    """`colour` adds or removes the colour vocabulary."""
     if isinstance(given, str):
         given = tuple(name.strip() for name in given.split(","))
     choices = given if isinstance(given, tuple) else (given,)
-    if not choices:
-        raise InputError("features is empty. Name at least one.")
     for at, choice in enumerate(choices):
         _class_of(choice)
         if isinstance(choice, str) and choice in choices[:at]:
             raise InputError(f"features names {choice} twice. Name it once.")
-    return choices if len(choices) > 1 else choices[0]
+    if colour and not any(map(_is_colour, choices)):
+        choices += ("colour",)
+    elif colour is not None and not colour:
+        choices = tuple(choice for choice in choices if not _is_colour(choice))
+    if not choices:
+        raise InputError("No features are left to use. Name at least one.")
+    return choices
+
+
+def _is_colour(choice: "FeatureChoice") -> bool:
+    return choice == "colour" or EXTRACTORS["colour"].holds(choice)
 
 
 def _class_of(choice: "FeatureChoice") -> "type[Extractor]":
@@ -235,24 +260,25 @@ def _class_of(choice: "FeatureChoice") -> "type[Extractor]":
     return EXTRACTORS[choice].load() if isinstance(choice, str) else type(choice)
 
 
-def _defaults(preset: str, own: dict[str, Any]) -> dict[str, Any]:
+def _defaults(
+    preset: str, features: "tuple[FeatureChoice, ...]", own: dict[str, Any]
+) -> dict[str, Any]:
     """The preset, over what suits the chosen encoding and the first of the chosen features."""
-    asked = PRESETS[preset] | own
-    encoding = asked.get("encoding", Settings.encoding)
+    encoding = (PRESETS[preset] | own).get("encoding", Settings.encoding)
     check_choice("encoding", encoding, ENCODERS)
-    encoder = ENCODERS[encoding].load()
-    features = asked.get("features", Settings.features)
-    extractor = _class_of(features[0] if isinstance(features, tuple) else features)
+    encoder, extractor = ENCODERS[encoding].load(), _class_of(features[0])
 
-    suited = {**encoder.default_settings, **extractor.default_settings(encoder.has_counts)}
-    values: dict[str, Any] = suited | PRESETS[preset]
-    if encoder.has_counts:
-        values["colour"] = False
-    elif preset == "phow":  # its vocabulary and map are a histogram's
+    suited: dict[str, Any] = {"n_words": Settings.n_words, **encoder.default_settings}
+    if len(features) > 1 and encoder.has_counts:
+        suited |= _AMONG_SEVERAL_HISTOGRAMS
+    suited |= extractor.default_settings(encoder.has_counts)
+    word_shares = sum(_class_of(each).word_share for each in features)
+    suited["n_words"] = round(suited["n_words"] * word_shares)
+    values = suited | PRESETS[preset]
+    if preset == "phow" and not encoder.has_counts:  # its vocabulary and map are a histogram's
         values |= {name: suited[name] for name in ("kernel_map", "n_words", "grid")}
     if not extractor.needs_pixels:
-        values |= {"grid": (1,), "pca": None, "position": False}
-        values |= {"colour": False, "symmetry": "none"}
+        values |= {"grid": (1,), "pca": None, "position": False, "symmetry": "none"}
     if isinstance(own.get("n_words"), int) and "n_samples" in values:
         values["n_samples"] = max(values["n_samples"], 10 * own["n_words"])
     return values

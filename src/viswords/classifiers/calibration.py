@@ -74,7 +74,9 @@ def rarity_offsets(scores: np.ndarray, truth: np.ndarray, sizes: np.ndarray) -> 
 
     def offsets_for(slope: np.ndarray) -> np.ndarray:
         def gradient(amount: np.ndarray) -> np.ndarray:
-            return np.sum(errors(slope * (scores + amount * rarity[seen])) @ rarity[seen])
+            return np.asarray(
+                errors(slope * (scores + amount * rarity[seen])).sum(0) @ rarity[seen]
+            )
 
         return np.asarray(_root(gradient, -reach, reach) * rarity)
 

@@ -154,7 +154,8 @@ class Neighbours(Classifier):
     def vote(self, near: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """Each class's share of the votes, less a little, so that the nearer class wins a tie."""
         reachable = np.isfinite(distances)
-        distances = np.where(reachable, distances, 0)
+        # In float32, unanimous votes would differ by their rounding, which would then rank images.
+        distances = np.where(reachable, distances, 0).astype(np.float64)
         votes = reachable - 0.1 * distances / distances.sum(axis=1, keepdims=True).clip(1e-30)
         images, places, classes = np.nonzero(self.labels[near])
         size = len(near) * self.n_classes

@@ -4,7 +4,7 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
-from viswords.report.result_tables import settings_table
+from viswords.report.result_tables import mix_sentence, settings_table, vocabulary_table
 from viswords.runtime.archive import MODEL
 from viswords.runtime.files import expanded
 
@@ -41,6 +41,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
         ("features", f"{summary['n_features']:,}"),
     ], n_left=2)  # fmt: skip
     print()
+    if len(summary.get("vocabularies", ())) > 1:
+        print_table(vocabulary_table(summary), n_left=2)
+        print(f"{mix_sentence(summary)}\n")
     print_table(settings_table(summary), n_left=2)
     print()
     classes = zip(summary["classes"], training["images_per_class"], strict=True)

@@ -46,6 +46,8 @@ def listed(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
     return lambda text: tuple(parse(part.strip()) for part in text.split(","))
 
 
+# Working these out from the preset would import numba, and --help must be quick.
+_OF_DEFAULT_PRESET = PRESETS["default"] | {"n_words": 3584, "kernel_map": "cbrt"}
 _FEATURES = [name for name in EXTRACTORS if name != "precomputed"]
 
 
@@ -66,7 +68,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _setting(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
-    default = getattr(Settings, name)
+    default = _OF_DEFAULT_PRESET.get(name, getattr(Settings, name))
     shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
     if kind is None:
         kind = click.Choice(list(CHOICES[name]))
@@ -81,7 +83,9 @@ def _switch(name: str, text: str) -> Callable[[Any], Any]:
 
 _COUNT = Parsed("N", int)
 weights_option = click.option(
-    "--weights", metavar="NAME|DIR", help="Where DINOv2's weights are: huggingface.co or a folder."
+    "--weights",
+    metavar="NAME|DIR",
+    help="A network's weights: a name on huggingface.co, or a folder.",
 )
 seed_option = _setting("random_state", _COUNT, "The random seed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -118,7 +122,7 @@ model_options = _together(
     _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),
         "The stored values of black and white, instead of each image's own.",
     ),
-    _switch("colour", "For vlad and fisher: also encode the patches' colours."),
+    _switch("colour", "Add or remove the vocabulary of colours."),
     _setting("symmetry", None, "Give one answer for mirrored, or also turned, images."),
     _setting(
         "encoding", None,
@@ -126,7 +130,7 @@ model_options = _together(
     ),
     _switch("position", "For vlad and fisher: follow each descriptor with its position."),
     _setting("pca", Parsed("N", int, "none"), "Project descriptors to N values."),
-    _setting("n_words", _COUNT, "The size of the k-means vocabulary."),
+    _setting("n_words", _COUNT, "The words of all the vocabularies together."),
     _switch("exact", "Use textbook k-means, and no shortlists."),
     _setting("grid", Parsed("N,N,...", listed(int)), "Cells a side, at each level."),
     _setting("weighting", None, "How counts are weighted."),
@@ -152,7 +156,7 @@ running_options = _together(
 )
 runtime_options = _together(
     running_options,
-    click.option("--device", metavar="cpu|cuda", help="Where PyTorch runs dinov2 and its words."),
+    click.option("--device", metavar="cpu|cuda", help="Where a pretrained network runs."),
 )
 scratch_option = click.option(
     "--scratch",

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from viswords.cli import options as shared
+from viswords.report.result_tables import mix_sentence
 from viswords.runtime.archive import MODEL
 from viswords.runtime.files import check_writable, expanded
 
@@ -43,3 +44,5 @@ def train(data: str, output: str, **options: Any) -> None:
         f"Wrote {output}: {len(model.classes):,} classes from {model.training['n_images']:,} "
         f"images, {model.n_words:,} words{topics}, {size / 1e6:,.1f} MB."
     )
+    if mix := mix_sentence(model.summary()):
+        print(mix)

@@ -16,6 +16,8 @@ ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Imag
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MOST_PIXELS_FOR_LEVELS = 1 << 20
+_FAINT_CHROMA = 0.01
+_PEDESTAL = 0.98
 _BRIGHTEST = 16.0
 _MOST_SPIKES = 100_000
 _LARGEST = float(np.finfo(np.float32).max)
@@ -26,10 +28,16 @@ _WIDE_RANGE = 16
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Upright float32 pixels, and the (width, height) that they had before shrinking."""
+    """Upright float32 pixels, and the (width, height) that they had before shrinking.
+
+    Attributes:
+        black: in a colour picture, the brightness that was taken for black, as a share of white.
+            Hues mean little without it. A grey picture has 0, so that an offset changes nothing.
+    """
 
     pixels: np.ndarray
     original_size: tuple[int, int]
+    black: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,12 +51,14 @@ class PixelRule:
         tail_percent: the share of pixels, in percent, that may lie beyond black and beyond white.
         min_side: shrinking stops where the shorter side would fall below this, so that a thin
             image still holds whole patches.
+        removes_offset: measure colours from the darkest value, where 0 is plainly not black.
     """
 
     max_size: int | None = None
     intensity_range: tuple[float, float] | None = None
     tail_percent: float = 0.1
     min_side: int = 0
+    removes_offset: bool = False
 
     def __post_init__(self) -> None:
         # The values may come from a damaged model file.
@@ -75,8 +85,16 @@ class PixelRule:
         if not isinstance(image, ImageFile):
             self._warn_if_unscaled(bands)
         original_size = original_size or (bands.shape[1], bands.shape[0])
-        planes = [self._shrink(plane, original_size) for plane in self._planes(bands, colour)]
-        return Picture(np.dstack(planes) if colour else planes[0], original_size)
+        planes, black = self._planes(bands, colour)
+        planes = [self._shrink(plane, original_size) for plane in planes]
+        if not colour:
+            return Picture(planes[0], original_size)
+        # The bands stay apart in memory, because extractors take them one at a time.
+        pixels = np.zeros((3, *planes[0].shape), np.float32)
+        for band, plane in zip(pixels, planes, strict=False):
+            band[...] = plane
+        colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / _FAINT_CHROMA, 1)
+        return Picture(np.moveaxis(pixels, 0, 2), original_size, black * colourfulness)
 
     def _warn_if_unscaled(self, bands: np.ndarray) -> None:
         """The words are the same for every image, so that Python shows them once."""
@@ -92,7 +110,8 @@ class PixelRule:
                 f"{white:g}, so the image is almost blank. Scale the array to that range."
             )
 
-    def _planes(self, bands: np.ndarray, colour: bool) -> list[np.ndarray]:
+    def _planes(self, bands: np.ndarray, colour: bool) -> tuple[list[np.ndarray], float]:
+        """Give grey and any chroma, and the image's own black as a share of its white."""
         grey = _luminance(bands)
         opacity = _opacity(bands)
         known = np.isfinite(grey) if bands.dtype.kind == "f" else None
@@ -104,8 +123,13 @@ class PixelRule:
         if known is not None:
             grey[~known] = black
         # Chroma is scaled but not stretched, or a tile of one colour would become garish.
-        full = white - (black if self.intensity_range else min(black, 0))
-        chroma = [_chroma(bands, band, grey, full, known) for band in (0, 2) if colour]
+        zero = black if self.intensity_range else min(black, 0)
+        if colour and self.removes_offset and not self.intensity_range:
+            zero = _stored_zero(bands, known, black, white)
+        full = white - zero
+        has_chroma = colour and bands.shape[2] >= 3 and full > 0
+        own_black = (black - zero) / full if has_chroma else 0.0
+        chroma = [_chroma(bands, band, grey, full, known) for band in (0, 2) if has_chroma]
         grey -= np.float32(black)
         grey /= np.float32(white - black if white > black else 1)
         if self.intensity_range:
@@ -113,8 +137,9 @@ class PixelRule:
         else:
             _remove_spikes(grey)
         if opacity is None:
-            return [grey, *chroma]
-        return [grey * opacity + (1 - opacity) * np.float32(0.5), *(c * opacity for c in chroma)]
+            return [grey, *chroma], own_black
+        grey = grey * opacity + (1 - opacity) * np.float32(0.5)
+        return [grey, *(band * opacity for band in chroma)], own_black
 
     def _levels(self, values: np.ndarray) -> tuple[float, float]:
         if values.size == 0:
@@ -156,6 +181,18 @@ def _is_range(value: object) -> bool:
         return False
     width = float(value[1]) - float(value[0])
     return 1 / _LARGEST <= width <= _LARGEST
+
+
+def _stored_zero(bands: np.ndarray, known: np.ndarray | None, black: float, white: float) -> float:
+    """The stored value of no light: 0, unless values go below it or all lie on a high pedestal."""
+    if bands.shape[2] < 3 or (bands.dtype.kind == "u" and black <= _PEDESTAL * white):
+        return 0.0
+    colours = bands[..., :3] if known is None else bands[known][:, :3]
+    darkest = min(float(colours.min()), black) if colours.size else 0.0
+    if 0 <= darkest <= _PEDESTAL * white:
+        return 0.0
+    # A dead pixel must not wash out every colour.
+    return max(darkest, min(black - 2 * (white - black), 0)) if darkest < 0 else darkest
 
 
 def _nth_largest(values: np.ndarray, n: int) -> float:
@@ -204,16 +241,18 @@ def _chroma(
     bands: np.ndarray, band: int, grey: np.ndarray, full: float, known: np.ndarray | None
 ) -> np.ndarray:
     chroma = np.zeros_like(grey)
-    if bands.shape[2] >= 3 and full > 0:
-        where = True if known is None else known
-        np.subtract(bands[..., band], grey, out=chroma, where=where, dtype=np.float32)
-        np.clip(chroma / np.float32(full), -2, 2, out=chroma)
+    where = True if known is None else known
+    np.subtract(bands[..., band], grey, out=chroma, where=where, dtype=np.float32)
+    chroma /= np.float32(full)
+    np.clip(chroma, -2, 2, out=chroma)
     return chroma
 
 
-def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    """Red, green and blue from pixels that were read with `colour`."""
+def as_rgb(pixels: np.ndarray, black: float = 0.0) -> np.ndarray:
+    """Red, green and blue from pixels that were read with `colour`. `black` undoes the stretch."""
     grey, red, blue = np.moveaxis(pixels, 2, 0)
+    if black:
+        grey = grey * np.float32(1 - black) + np.float32(black)
     green = -(_LUMA[0] * red + _LUMA[2] * blue) / _LUMA[1]
     return np.dstack([grey + red, grey + green, grey + blue])
 

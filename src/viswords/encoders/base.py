@@ -15,7 +15,6 @@ from viswords.features.base import Features
 from viswords.runtime.context import Runtime
 from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import digest_of, fields_of
-from viswords.runtime.workers import SERIAL, Threads
 from viswords.settings import EncoderSettings
 from viswords.vocabulary.codebook import Codebook, learn_codebook
 
@@ -62,9 +61,7 @@ class Encoder(RowMap, ABC):
         """Empty sums, with the regions along the first axis."""
 
     @abstractmethod
-    def add(
-        self, sums: np.ndarray, features: Features, regions: np.ndarray, threads: Threads = SERIAL
-    ) -> None:
+    def add(self, sums: np.ndarray, features: Features, regions: np.ndarray) -> None:
         """Add each descriptor to the sums of its region."""
 
     @abstractmethod
@@ -89,6 +86,11 @@ class Encoder(RowMap, ABC):
         return None
 
     @property
+    def level_of_values(self) -> np.ndarray:
+        levels = grid_of(self.grid).level_of_cell.astype(np.int8)
+        return np.repeat(levels, self.width // len(levels))
+
+    @property
     def counter(self) -> "Histogram | None":
         """Where its word counts are to be had, if it `has_counts`."""
         return None
@@ -101,8 +103,8 @@ class Encoder(RowMap, ABC):
     def start_grid(self) -> np.ndarray:
         return self.start(grid_of(self.grid).n_regions)
 
-    def add_to_grid(self, sums: np.ndarray, features: Features, threads: Threads = SERIAL) -> None:
-        self.add(sums, features, grid_of(self.grid).regions_of(features), threads)
+    def add_to_grid(self, sums: np.ndarray, features: Features) -> None:
+        self.add(sums, features, grid_of(self.grid).regions_of(features))
 
     def grid_sums(self, views: Iterable[Features]) -> np.ndarray:
         sums = self.start_grid()
@@ -136,5 +138,5 @@ def learn_words(
 
     if runtime.cache is None:
         return Codebook(*learn())
-    key = digest_of("words", points, bounds, settings, runtime.threads.device)
+    key = digest_of("words", points, bounds, settings)
     return Codebook(*runtime.cache.remember(key, learn))

@@ -10,33 +10,38 @@ from viswords.data.runner import ImageJob
 from viswords.encoders.base import Encoder
 from viswords.encoders.vectors import NO_ROW, VectorMap
 from viswords.features.base import Extractor
-from viswords.features.catalogue import relocated
+from viswords.features.catalogue import name_of, relocated
 from viswords.features.reader import Reader
 from viswords.runtime.stage import Stage, digest_of, is_number
-from viswords.runtime.workers import Threads
 
 
 @dataclass(frozen=True, eq=False)
 class Channel(Stage):
+    """`weights` is as in `VectorMap`, and gives it `share` of the spread of training vectors."""
+
     extractor: Extractor
     encoder: Encoder
-    weight: float = 1.0
+    weights: tuple[float, ...] = ()
+    share: float | None = None
 
     def __post_init__(self) -> None:
         self.require(isinstance(self.extractor, Extractor), "bad extractor")
         self.require(isinstance(self.encoder, Encoder), "bad encoder")
-        self.require(is_number(self.weight), "bad weight")
+        self.require(self.share is None or is_number(self.share), "bad share")
 
-    def replace(self, encoder: Encoder | None = None, weight: float | None = None) -> "Channel":
-        weight = self.weight if weight is None else weight
-        return Channel(self.extractor, encoder or self.encoder, weight)
+    @property
+    def sees(self) -> str:
+        return self.extractor.sees or name_of(self.extractor)
+
+    def with_encoder(self, encoder: Encoder) -> "Channel":
+        return dataclasses.replace(self, encoder=encoder)
 
 
 Channels = tuple[Channel, ...]
 
 
 def vector_map_of(channels: Sequence[Channel]) -> VectorMap:
-    return VectorMap(tuple(c.encoder for c in channels), tuple(c.weight for c in channels))
+    return VectorMap(tuple(c.encoder for c in channels), tuple(c.weights for c in channels))
 
 
 def first_words(channels: Sequence[Channel]) -> np.ndarray:
@@ -66,13 +71,11 @@ class RowMaker:
 
     Attributes:
         remember: keep the rows in the cache.
-        device: where the exact search for words runs.
     """
 
     reader: Reader
     channels: Sequence[Channel]
     remember: bool = False
-    device: str | None = None
 
     def __call__(self, job: ImageJob) -> Encoded:
         extractors = [channel.extractor for channel in self.channels]
@@ -88,13 +91,13 @@ class RowMaker:
         extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
         described = self.reader.describe(job.image, list(extractors.values()), job.cache)
         sums = [channel.encoder.start_grid() for channel in self.channels]
-        threads, not_blank = Threads(device=self.device), set()
+        not_blank = set()
         for view in described.views:
             found = dict(zip(extractors, view, strict=True))
             not_blank |= {key for key, features in found.items() if not features.is_blank}
             for channel, its_sums in zip(self.channels, sums, strict=True):
                 if features := found[id(channel.extractor)]:
-                    channel.encoder.add_to_grid(its_sums, features, threads)
+                    channel.encoder.add_to_grid(its_sums, features)
         rows = [
             channel.encoder.finish(its_sums) if id(channel.extractor) in not_blank else NO_ROW
             for channel, its_sums in zip(self.channels, sums, strict=True)

@@ -10,7 +10,6 @@ from viswords.encoders.residuals import ResidualEncoder
 from viswords.runtime.context import Runtime
 from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import digest_of
-from viswords.runtime.workers import Threads
 from viswords.vocabulary.codebook import Codebook
 
 
@@ -26,7 +25,7 @@ class Fisher(ResidualEncoder[Mixture]):
             return Mixture(*learn())
         return Mixture(*runtime.cache.remember(digest_of("mixture", points, codebook), learn))
 
-    def _memberships(self, points: np.ndarray, threads: Threads) -> Memberships:
+    def _memberships(self, points: np.ndarray) -> Memberships:
         return self.vocabulary.memberships(points)
 
     @property

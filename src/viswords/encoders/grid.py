@@ -43,6 +43,22 @@ class Grid:
         assert features.xy is not None
         return regions_between(features.xy, *(corner[:, None] + size[:, None] * self.edges))
 
+    def in_cells(self, sums: np.ndarray) -> np.ndarray:
+        """Add up the regions' sums, which run along the first axis, for each cell."""
+        if self.n_cells == self.n_regions and self.cells_of_region.shape[1] == 1:
+            return sums.copy()
+        cells = np.zeros((self.n_cells, *sums.shape[1:]), sums.dtype)
+        for region, its_cells in zip(sums, self.cells_of_region, strict=True):
+            for cell in its_cells:
+                cells[cell] += region
+        return cells
+
+    def worth_in_regions(self, cells: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """What a unit of each region's sums adds to a score, if the cells' sums gave `products`."""
+        products = products.reshape(cells.shape)
+        per_unit = np.divide(products, cells, np.zeros(cells.shape), where=cells != 0)
+        return np.asarray(per_unit[self.cells_of_region].sum(axis=1))
+
 
 def regions_between(xy: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray) -> np.ndarray:
     """Each position's region, counted row by row, when the plane is cut at these edges."""

@@ -19,7 +19,6 @@ from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
 from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import digest_of, is_array
-from viswords.runtime.workers import SERIAL, Threads
 from viswords.settings import CHOICES, EncoderSettings
 from viswords.vocabulary.codebook import Codebook, for_clustering
 from viswords.vocabulary.kmeans import squared_errors
@@ -95,6 +94,11 @@ class Histogram(Encoder):
     def width(self) -> int:
         return self.n_counts * (3 if self.kernel_map == "chi2" else 1)
 
+    @property
+    def level_of_values(self) -> np.ndarray:
+        levels = np.repeat(grid_of(self.grid).level_of_cell.astype(np.int8), self.n_columns)
+        return np.tile(levels, self.width // self.n_counts)
+
     @cached_property
     def row_digest(self) -> bytes:
         return digest_of(
@@ -105,8 +109,8 @@ class Histogram(Encoder):
         """Descriptors as they are compared with the words."""
         return self.projection.apply(descriptors) if self.projection else descriptors
 
-    def words(self, features: Features, threads: Threads = SERIAL) -> np.ndarray:
-        return self.codebook.assign(self.points(features.descriptors), threads=threads)
+    def words(self, features: Features) -> np.ndarray:
+        return self.codebook.assign(self.points(features.descriptors))
 
     def misfits(self, features: Features, words: np.ndarray) -> np.ndarray:
         points = np.ascontiguousarray(self.points(features.descriptors))
@@ -115,10 +119,8 @@ class Histogram(Encoder):
     def start(self, n_regions: int) -> np.ndarray:
         return np.zeros((n_regions, self.n_words), np.uint32)
 
-    def add(
-        self, sums: np.ndarray, features: Features, regions: np.ndarray, threads: Threads = SERIAL
-    ) -> None:
-        packed_counts.count_words(regions, self.words(features, threads), sums)
+    def add(self, sums: np.ndarray, features: Features, regions: np.ndarray) -> None:
+        packed_counts.count_words(regions, self.words(features), sums)
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         return packed_counts.pack_counts(sums)
@@ -157,13 +159,18 @@ class Histogram(Encoder):
     ) -> np.ndarray:
         grid = grid_of(self.grid)
         counts = self.fill_counts(self.finish(sums), np.empty(self.n_counts, np.float32))
-        per_count = products.reshape(-1, *counts.shape).sum(axis=0) / counts.clip(1)
-        worth = per_count[grid.cells_of_region].sum(axis=1)
+        worth = grid.worth_in_regions(counts, products.reshape(-1, *counts.shape).sum(axis=0))
         regions = np.concatenate([grid.regions_of(features) for features in views])
         return np.asarray(worth[regions, self.word_map[words]])
 
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None:
         shares = self.fill_counts(row, vector)
+        if self.kernel_map == "cbrt":
+            packed_counts.take_cube_roots(vector)
+            if self.idf is not None:
+                shares *= np.cbrt(self.idf)
+            vector *= np.float32(1 / math.sqrt(max(float(vector @ vector), 1e-30)))
+            return
         if self.idf is not None:
             shares *= self.idf
         # Every level holds each descriptor once, so this gives all levels equal weight.
@@ -177,6 +184,11 @@ class Histogram(Encoder):
         counts = self.cell_counts(rows)
         if self.idf is not None:
             counts.data *= self.idf[counts.indices % self.n_columns]
+        if self.kernel_map == "cbrt":
+            np.cbrt(counts.data, out=counts.data)
+            lengths = np.sqrt(counts.power(2).sum(axis=1).A1)
+            counts.data /= np.repeat(lengths, np.diff(counts.indptr))
+            return counts
         totals = np.repeat(counts.sum(axis=1).A1, np.diff(counts.indptr))
         parts = np.empty((self.width // self.n_counts, counts.nnz), np.float32)
         np.divide(counts.data, totals, out=parts[0])

@@ -66,7 +66,7 @@ class Mixture(Stage):
 
     @cached_property
     def precisions(self) -> np.ndarray:
-        return 1 / self.deviations
+        return np.asarray(1 / self.deviations)
 
     @cached_property
     def _quadratic(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 MOST_SLOTS = 1 << 24
+_CUBE_ROOTS = np.cbrt(np.arange(1024, dtype=np.float32))
 
 
 @kernel
@@ -62,6 +63,18 @@ def add_to_cells(
                 if column >= 0:
                     counts[np.uintp(column)] += np.float32(entry & 255)
         start = end
+
+
+def take_cube_roots(counts: np.ndarray) -> None:
+    """In place, for whole numbers as float32. A table is many times quicker than computing them."""
+    _look_up_cube_roots(counts, _CUBE_ROOTS)
+
+
+@kernel
+def _look_up_cube_roots(counts: np.ndarray, table: np.ndarray) -> None:
+    for at in range(len(counts)):
+        count = counts[at]
+        counts[at] = table[np.uintp(np.int32(count))] if count < len(table) else count ** (1 / 3)
 
 
 def count_matrix(

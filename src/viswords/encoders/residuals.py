@@ -18,7 +18,7 @@ from viswords.features.base import Features
 from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import is_number
-from viswords.runtime.workers import SERIAL, Threads, slices
+from viswords.runtime.workers import slices
 from viswords.settings import EncoderSettings
 from viswords.vocabulary.codebook import Codebook, for_clustering
 
@@ -69,7 +69,7 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
     def fit(cls, sample: Sample, settings: EncoderSettings, runtime: Runtime) -> Self:
         projection = Projection.fit(sample.descriptors, settings.pca) if settings.pca else None
         points, scale = _as_floats(sample.descriptors, projection), 0.0
-        if sample.places is not None:
+        if sample.places is not None and settings.position:
             spread = (points if projection else sample.descriptors).var(axis=0).sum()
             scale = _POSITION_WEIGHT * float(np.sqrt(spread))
             points = np.hstack([points, sample.places * np.float32(scale)])
@@ -85,7 +85,7 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
     ) -> Words: ...
 
     @abstractmethod
-    def _memberships(self, points: np.ndarray, threads: Threads) -> Memberships: ...
+    def _memberships(self, points: np.ndarray) -> Memberships: ...
 
     @property
     @abstractmethod
@@ -113,11 +113,9 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
     def start(self, n_regions: int) -> np.ndarray:
         return np.zeros((n_regions, *self._gains.shape[:2], self._means.shape[1]), np.float32)
 
-    def add(
-        self, sums: np.ndarray, features: Features, regions: np.ndarray, threads: Threads = SERIAL
-    ) -> None:
+    def add(self, sums: np.ndarray, features: Features, regions: np.ndarray) -> None:
         means, precisions = self._means, self._precisions
-        for chosen, points, found in self._chunks(features, threads):
+        for chosen, points, found in self._chunks(features):
             kernels.add_residuals(points, regions[chosen], found, means, precisions, sums)
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
@@ -134,11 +132,7 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
     def shares(
         self, views: Sequence[Features], words: np.ndarray, sums: np.ndarray, products: np.ndarray
     ) -> np.ndarray:
-        cells = self._in_cells(sums)
-        per_unit = np.divide(
-            products.reshape(cells.shape), cells, np.zeros(cells.shape), where=cells != 0
-        )
-        worth = per_unit[grid_of(self.grid).cells_of_region].sum(axis=1) * self._gains
+        worth = grid_of(self.grid).worth_in_regions(self._in_cells(sums), products) * self._gains
         return np.concatenate([self._shares(features, worth) for features in views])
 
     def _shares(self, features: Features, worth: np.ndarray) -> np.ndarray:
@@ -153,9 +147,7 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
             shares[chosen] = np.bincount(rows, each, len(chosen))
         return shares
 
-    def _chunks(
-        self, features: Features, threads: Threads = SERIAL
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, Memberships]]:
+    def _chunks(self, features: Features) -> Iterator[tuple[np.ndarray, np.ndarray, Memberships]]:
         """Yield some descriptors' positions in `features`, their points and their memberships."""
         used = np.flatnonzero(features.descriptors.any(axis=1))
         places = places_of(features) if self.position_scale and len(used) else None
@@ -165,14 +157,10 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
             if places is not None:
                 points = np.hstack([points, places[chosen] * np.float32(self.position_scale)])
             check_width(points.shape[1], self._means.shape[1])
-            yield chosen, points, self._memberships(points, threads)
+            yield chosen, points, self._memberships(points)
 
     def _in_cells(self, sums: np.ndarray) -> np.ndarray:
-        grid = grid_of(self.grid)
-        cells = np.zeros((grid.n_cells, *sums.shape[1:]), np.float32)
-        for region, its_cells in zip(sums, grid.cells_of_region, strict=True):
-            for cell in its_cells:
-                cells[cell] += region
+        cells = grid_of(self.grid).in_cells(sums)
         cells *= self._gains
         return cells
 

@@ -27,6 +27,11 @@ class RowMap(Stage, ABC):
     @abstractmethod
     def width(self) -> int: ...
 
+    @property
+    def level_of_values(self) -> np.ndarray:
+        """For each value, the level of the grid that it belongs to."""
+        return np.zeros(self.width, np.int8)
+
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None:
         vector[:] = row if len(row) else 0
 
@@ -55,15 +60,25 @@ class PlainRows(RowMap):
 
 @dataclass(frozen=True, eq=False)
 class VectorMap(Stage):
-    """An image's vector is each part's, times its weight, one after the other."""
+    """An image's vector is each part's, one after the other.
+
+    Attributes:
+        weights: for each part, what each level of its grid is multiplied by; empty for all 1.
+    """
 
     parts: tuple[RowMap, ...]
-    weights: tuple[float, ...]
+    weights: tuple[tuple[float, ...], ...]
 
     def __post_init__(self) -> None:
         self.require(self.parts and all(isinstance(p, RowMap) for p in self.parts), "bad parts")
         self.require(len(self.weights) == len(self.parts), "bad weights")
-        self.require(all(map(is_number, self.weights)), "bad weights")
+        for part, weights in zip(self.parts, self.weights, strict=True):
+            self.require(
+                not weights or len(weights) == part.level_of_values.max() + 1, "bad weights"
+            )
+            self.require(
+                all(is_number(each) and abs(each) < 1e9 for each in weights), "bad weights"
+            )
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -75,10 +90,21 @@ class VectorMap(Stage):
         return int(self.spans[-1].stop)
 
     def fill(self, rows: Iterable[np.ndarray], vector: np.ndarray) -> None:
-        for part, weight, span, row in zip(self.parts, self.weights, self.spans, rows, strict=True):
+        for part, span, row in zip(self.parts, self.spans, rows, strict=True):
             part.fill(row, vector[span])
-            if weight != 1:
-                vector[span] *= np.float32(weight)
+        if self.gains is not None:
+            vector *= self.gains
+
+    @cached_property
+    def gains(self) -> np.ndarray | None:
+        """Each value's weight, or None if all are 1."""
+        if not any(self.weights):
+            return None
+        gains = np.ones(self.width, np.float32)
+        for part, span, weights in zip(self.parts, self.spans, self.weights, strict=True):
+            if weights:
+                gains[span] = np.array(weights)[part.level_of_values]
+        return gains
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +128,7 @@ class Vectors:
 
     @classmethod
     def of_matrix(cls, matrix: np.ndarray) -> "Vectors":
-        return cls.of([[row] for row in matrix], VectorMap((PlainRows(matrix.shape[1]),), (1.0,)))
+        return cls.of([[row] for row in matrix], VectorMap((PlainRows(matrix.shape[1]),), ((),)))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -136,9 +162,10 @@ class Vectors:
         def some(which: slice) -> "csr_matrix":
             vectors, parts = self.take(which), self.vector_map.parts
             blocks = [part.sparse(list(vectors.rows(at))) for at, part in enumerate(parts)]
-            for block, weight in zip(blocks, self.vector_map.weights, strict=True):
-                block.data *= np.float32(weight)
-            return sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
+            matrix = sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
+            if self.vector_map.gains is not None:
+                matrix.data *= self.vector_map.gains[matrix.indices]
+            return matrix
 
         blocks = list(threads.map(some, slices(len(self), 256)))
         return sparse.vstack(blocks, "csr") if len(blocks) > 1 else blocks[0]

@@ -8,7 +8,6 @@ from viswords.encoders.residual_kernels import Memberships
 from viswords.encoders.residuals import ResidualEncoder
 from viswords.runtime.context import Runtime
 from viswords.runtime.properties import cached_property
-from viswords.runtime.workers import Threads
 from viswords.vocabulary.codebook import Codebook
 
 
@@ -18,8 +17,8 @@ class Vlad(ResidualEncoder[Codebook]):
     def _vocabulary_from(cls, codebook: Codebook, points: np.ndarray, runtime: Runtime) -> Codebook:
         return codebook
 
-    def _memberships(self, points: np.ndarray, threads: Threads) -> Memberships:
-        words = self.vocabulary.assign(points, threads=threads)
+    def _memberships(self, points: np.ndarray) -> Memberships:
+        words = self.vocabulary.assign(points)
         return np.arange(len(points), dtype=np.int32), words, np.ones(len(points), np.float32)
 
     @property

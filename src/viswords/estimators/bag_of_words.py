@@ -12,7 +12,7 @@ from viswords.data.inputs import ImagesLike, LabelsLike, RandomStateLike, Schedu
 from viswords.data.labelled import Dataset, Labels
 from viswords.data.runner import map_images
 from viswords.data.sources import as_images
-from viswords.encoders.channel import RowMaker, first_words
+from viswords.encoders.channel import RowMaker, first_words, relocated_channels
 from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
 from viswords.estimators.common import FeaturesLike, ImageEstimator, model_settings
@@ -58,8 +58,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         cache (bool, default True): Whether to keep slow results on disk between runs.
         scheduler (str, Dask client or None, default None): A scheduler's address or a client, to
             describe the images on a cluster.
-        device (str or None, default None): For "dinov2", "cuda" or "cpu" runs k-means and the
-            search through PyTorch too.
+        device (str or None, default None): "cuda" or "cuda:N" runs a network on that GPU.
 
     Attributes:
         centroids_ (ndarray or list of ndarray): The words, (n_words, width). With several
@@ -141,11 +140,11 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         dataset = Dataset(images, Labels.of(y if self.per_class_vocabulary else [0] * len(images)))
         with (
             open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime,
-            Corpus(dataset, settings, runtime) as corpus,
+            Corpus(dataset, settings, runtime, in_parts=False) as corpus,
         ):
             samples = take_samples(corpus, settings, np.arange(len(images)), strict=True)
             self.reader_ = corpus.reader
-            self.channels_ = learn_vocabularies(corpus, settings, samples)
+            self.channels_ = corpus.off_device(learn_vocabularies(corpus, settings, samples))
         centroids = [counter.codebook.centroids for _, counter in counters(self.channels_)]
         self.centroids_: np.ndarray | list[np.ndarray] = (
             centroids if len(settings.feature_list) > 1 else centroids[0]
@@ -173,7 +172,8 @@ class BagOfWords(TransformerMixin, ImageEstimator):
             (1, 80)
         """
         check_is_fitted(self)
-        make_rows, n_words = RowMaker(self.reader_, self.channels_), first_words(self.channels_)[-1]
+        make_rows = RowMaker(self.reader_, relocated_channels(self.channels_, device=self.device))
+        n_words = first_words(self.channels_)[-1]
         width = grid_of(self.channels_[0].encoder.grid).n_cells * n_words
         blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
         with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:

@@ -4,13 +4,25 @@ import contextlib
 import copy
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from PIL import Image
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from viswords.classifiers.answers import AnswerRule, Answers
+from viswords.data.inputs import (
+    DataLike,
+    GroupsLike,
+    ImageLike,
+    ImagesLike,
+    LabelsLike,
+    RandomStateLike,
+    Scheduler,
+)
+from viswords.data.labelled import Label
 from viswords.data.sources import as_dataset, as_images
 from viswords.estimators.common import ImageEstimator, model_settings
 from viswords.features.base import Extractor
@@ -31,56 +43,82 @@ from viswords.validation.metrics import wholly_right
 
 
 class ImageClassifier(ClassifierMixin, ImageEstimator):
-    """Classifies images: paths, NumPy arrays (grey or RGB) or Pillow images.
+    """Learns to label images: paths, NumPy arrays (grey or RGB) or Pillow images.
 
-    A setting that is left alone takes the preset's value.
+    A setting that is left at None takes the preset's value, or one that suits the chosen features
+    and encoding. The values given here are those of the default preset.
 
     Args:
-        preset: "default", "phow", "accurate" or "texture".
-        features: "dense-sift", "sift", "surf", "dinov2", an extractor such as
-            ``DenseSIFT(step=4)``, or "precomputed" if each image is given as its descriptors.
-        weights: for "dinov2", a model's name on huggingface.co or a local folder.
-        max_size: larger images are shrunk to this longest side; None never shrinks.
-        intensity_range: the stored values of black and white; by default each image's own.
-        colour: for "vlad" and "fisher", also encode the patches' colours.
-        symmetry: "none"; "mirror" pools the mirror image too; "all" every right-angled turn too.
-        encoding: "histogram", "vlad" or "fisher". Only a histogram can keep or merge words.
-        position: for "vlad" and "fisher", follow each descriptor with its position.
-        pca: project descriptors onto this many principal components; None does not.
-        n_words: the size of the k-means vocabulary.
-        n_samples: about how many descriptors k-means sees; 25 a word, and at least 150,000.
-        max_iter: the most rounds of k-means.
-        exact: use textbook k-means and search every word, instead of shortlists.
-        per_class_vocabulary: learn an equal share of the words from each class's own images.
-        keep: keep only the best words: a count, a share such as 0.1, or "auto".
-        rank_by: "chang", "mi", "frequency" or "random".
-        n_topics: merge the words into this many topics, or "auto".
-        topics_by: "roles", or by co-clustering, "images" or "labels".
-        grid: the cells a side at each level, such as (1, 2, 4).
-        weighting: "tf" or "tf-idf".
-        kernel_map: "sqrt", "chi2" or "none".
-        classifier: "svm" or "knn".
-        C: the SVM's cost of an error; "auto" scales it to the spread of the vectors.
-        n_neighbours: k, or "auto" to choose it by leave-one-out.
-        random_state: the seed.
-        n_jobs: threads; by default one a core.
-        cache: whether to keep slow results on disk between runs.
-        scheduler: a Dask client, or a scheduler's address.
-        scratch: the folder for encoded images that do not fit in memory.
-        progress: show progress bars on a terminal.
-        device: for "dinov2", "cuda" or "cpu" runs k-means and the search through PyTorch too.
+        preset (str, default "default"): "default", "pretrained", "accurate", "texture" or "phow".
+        features (str, Extractor or list of them, default None): the local descriptors, each with
+            a vocabulary of its own: "dense-sift", "patches", "colour", "sift", "surf",
+            "mobilenet", "efficientnet", "dinov2", or an object such as ``DenseSIFT(step=4)``.
+            "precomputed" takes each image as its descriptors. The preset has the first three.
+        weights (str or None, default None): a network's name on huggingface.co, or its folder.
+        max_size (int or None, default "preset"): larger images are shrunk to this longest side,
+            320 in the preset. None never shrinks.
+        intensity_range (pair of float or None, default None): the stored values of black and
+            white. None takes each image's own.
+        colour (bool or None, default None): add "colour" to the features, or remove it.
+        symmetry (str or None, default None): "none"; "mirror" pools the mirror image too; "all"
+            pools every right-angled turn too.
+        encoding (str or None, default None): "histogram", "vlad" or "fisher". Only a histogram
+            can keep or merge words.
+        position (bool or None, default None): for "vlad" and "fisher", follow each descriptor
+            with its position.
+        pca (int or None, default "preset"): project descriptors onto this many principal
+            components. None, as in the preset, does not.
+        n_words (int or None, default None): the words of all the vocabularies together, 3,584.
+        n_samples (int or None, default None): about how many descriptors k-means sees in all.
+            None gives the largest vocabulary 25 a word, and at least 150,000.
+        max_iter (int or None, default None): the most rounds of k-means, 10.
+        exact (bool or None, default None): use textbook k-means and search every word, instead
+            of shortlists.
+        per_class_vocabulary (bool or None, default None): learn an equal share of the words from
+            each class's own images.
+        keep (int, float, "auto" or None, default None): keep only the best words: a count, or a
+            share such as 0.1.
+        rank_by (str or None, default None): "chang", "mi", "frequency" or "random".
+        n_topics (int, "auto" or None, default None): merge the words into this many topics.
+        topics_by (str or None, default None): "roles", or by co-clustering, "images" or "labels".
+        grid (sequence of int or None, default None): the cells a side at each level, (1, 2, 4).
+        weighting (str or None, default None): "tf" or "tf-idf".
+        kernel_map (str or None, default None): "cbrt", "sqrt", "chi2" or "none".
+        classifier (str or None, default None): "svm" or "knn".
+        C (float, "auto" or None, default None): the SVM's cost of an error. "auto" scales it to
+            the spread of the vectors.
+        n_neighbours (int, "auto" or None, default None): k. "auto" chooses it by leave-one-out.
+        random_state (int, Generator, RandomState or None, default 0): the seed.
+        n_jobs (int or None, default None): threads. None uses one for each core.
+        cache (bool, default True): whether to keep slow results on disk between runs.
+        scheduler (str, Client or None, default None): a Dask scheduler's address, or a client.
+        scratch (path or None, default None): the folder for encoded images that do not fit in
+            memory. None takes the temporary folder.
+        progress (bool, default False): show progress bars on a terminal.
+        device (str or None, default None): "cuda" or "cuda:N" runs a network on that GPU.
 
     Attributes:
-        classes_: the labels, sorted.
-        model_: the fitted stages.
+        classes_ (ndarray): the labels, sorted.
+        model_ (Model): the fitted stages. ``model_.summary()`` is what ``viswords info`` shows.
+
+    Examples:
+        >>> import viswords as vw
+        >>> clf = vw.ImageClassifier(n_words=100).fit("photos/train")
+        >>> clf.predict(["photo.png"]).tolist()
+        ['blobs']
+        >>> clf.score("photos/test")
+        1.0
     """
+
+    classes_: np.ndarray
+    model_: Model
 
     def __init__(
         self,
         preset: str = "default",
         *,
-        features: Any = None,
-        weights: str | None = None,
+        features: str | Extractor | Sequence[str | Extractor] | None = None,
+        weights: StrPath | None = None,
         max_size: int | str | None = "preset",
         intensity_range: tuple[float, float] | None = None,
         colour: bool | None = None,
@@ -103,10 +141,10 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         classifier: str | None = None,
         C: float | str | None = None,
         n_neighbours: int | str | None = None,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         n_jobs: int | None = None,
         cache: bool = True,
-        scheduler: Any = None,
+        scheduler: Scheduler = None,
         scratch: StrPath | None = None,
         progress: bool = False,
         device: str | None = None,
@@ -144,63 +182,215 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         self.progress = progress
         self.device = device
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Train on images and their labels, or on a folder, table or data set alone.
+    def fit(
+        self, X: DataLike, y: LabelsLike | None = None, groups: GroupsLike | None = None
+    ) -> Self:
+        """Learn the vocabularies and the classifier.
 
         Args:
-            y: one label an image; or for several, a collection an image or a 0/1 matrix.
-            groups: each image's patient or specimen. Inner validation never splits a group.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
+                data set.
+            y (sequence or None, default None): with images, one label for each; or for several
+                labels, a collection for each or a 0/1 matrix.
+            groups (sequence or None, default None): each image's patient or specimen.
+                Validation inside the training images never splits a group.
+
+        Returns:
+            ImageClassifier: itself.
+
+        Raises:
+            InputError: if a setting cannot be used, or the data has fewer than two classes. A
+                file that cannot be read is left out with a warning.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.ImageClassifier(n_words=50).fit("photos/train").classes_.tolist()
+            ['across', 'blobs', 'down']
         """
         settings = Settings.of(**model_settings(self.get_params(deep=False)))
         dataset = as_dataset(X, y, groups)
         with self._runtime() as runtime:
             return self._adopt(train_model(dataset, settings, runtime))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Raw scores, images x classes. With two classes, the second one's margin alone."""
+    def decision_function(self, X: ImagesLike) -> np.ndarray:
+        """Give the raw scores.
+
+        Args:
+            X (iterable of images): paths, arrays or Pillow images.
+
+        Returns:
+            ndarray: images x classes. With two classes, the second one's margin alone.
+
+        Raises:
+            InputError: if an image cannot be read.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.decision_function(["photo.png"]).shape
+            (1, 3)
+        """
         scores, _ = self._scores(X)
         is_binary = scores.shape[1] == 2 and not self.model_.multilabel
         return (scores[:, 1] - scores[:, 0]) / 2 if is_binary else scores
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated probabilities, images x classes."""
+    def predict_proba(self, X: ImagesLike) -> np.ndarray:
+        """Give calibrated probabilities.
+
+        Args:
+            X (iterable of images): paths, arrays or Pillow images.
+
+        Returns:
+            ndarray: images x classes. A blank image gets equal ones, or with several labels zeros.
+
+        Raises:
+            InputError: if an image cannot be read.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> round(float(clf.predict_proba(["photo.png"]).sum()), 6)
+            1.0
+        """
         probabilities = self._answers(X).probabilities
         if not self.model_.multilabel:
             probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
         return probabilities
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A label for every image, or with several labels a 0/1 matrix. See also `classify`."""
+    def predict(self, X: ImagesLike) -> np.ndarray:
+        """Label every image, as scikit-learn expects. `classify` may abstain instead.
+
+        Args:
+            X (iterable of images): paths, arrays or Pillow images.
+
+        Returns:
+            ndarray: a label for each image, or with several labels a 0/1 matrix over `classes_`.
+            A blank image gets the first class, or with several labels none.
+
+        Raises:
+            InputError: if an image cannot be read.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.predict(["photo.png"]).tolist()
+            ['blobs']
+        """
         chosen = self._answers(X).chosen
         return (
             chosen.astype(int) if self.model_.multilabel else self.classes_[chosen.argmax(axis=1)]
         )
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy, as `evaluate` counts it: an image with no descriptors is missed."""
+    def score(
+        self,
+        X: DataLike,
+        y: LabelsLike | None = None,
+        sample_weight: Sequence[float] | np.ndarray | None = None,
+    ) -> float:
+        """Give the accuracy, as `evaluate` counts it: a blank image is missed.
+
+        Args:
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
+                data set.
+            y (sequence or None, default None): with images, one label for each; or for several
+                labels, a collection for each or a 0/1 matrix.
+            sample_weight (sequence or None, default None): each image's weight.
+
+        Returns:
+            float: the share of images that get exactly their labels.
+
+        Raises:
+            InputError: if an image cannot be read, or the model knows none of the labels.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.score("photos/test")
+            1.0
+        """
         check_is_fitted(self)
         with self._runtime() as runtime:
             found = evaluate_model(self.model_, as_dataset(X, y), runtime, strict=True)
         return float(np.average(wholly_right(found.truth, found.predicted), weights=sample_weight))
 
     def classify(
-        self, images: Any, *, top: int | None = None, min_score: float | None = None
+        self, images: ImagesLike, *, top: int | None = None, min_score: float | None = None
     ) -> list[prediction.Prediction]:
-        """What ``viswords predict`` says: it may abstain, and it goes on past a bad file."""
+        """Say what ``viswords predict`` says. It may abstain, and it goes on past a bad file.
+
+        Args:
+            images (iterable of images): paths, arrays or Pillow images.
+            top (int or None, default None): list this many labels. None lists the likeliest, or
+                with several labels all that are as likely as not.
+            min_score (float or None, default None): list no label that is less likely than this.
+
+        Returns:
+            list of Prediction: one for each image.
+
+        Raises:
+            InputError: if `top` or `min_score` is out of range.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.classify(["photo.png"])[0].label
+            'blobs'
+        """
         check_is_fitted(self)
         with self._runtime() as runtime:
             return list(
                 prediction.classify(self.model_, as_images(images), runtime, top, min_score)
             )
 
-    def evaluate(self, X: Any, y: Any = None, groups: Any = None) -> Evaluation:
-        """Score labelled images, given as for `fit`. ``.summary()`` has the figures."""
+    def evaluate(
+        self, X: DataLike, y: LabelsLike | None = None, groups: GroupsLike | None = None
+    ) -> Evaluation:
+        """Score labelled images. A file that cannot be read is left out with a warning.
+
+        Args:
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
+                data set.
+            y (sequence or None, default None): with images, one label for each; or for several
+                labels, a collection for each or a 0/1 matrix.
+            groups (sequence or None, default None): each image's patient or specimen.
+                Those that were in training too are reported.
+
+        Returns:
+            Evaluation: the answers beside the truth. ``.summary()`` has the figures.
+
+        Raises:
+            InputError: if the model knows none of the labels, or no image can be read.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.evaluate("photos/test").summary()["accuracy"]
+            1.0
+        """
         check_is_fitted(self)
         with self._runtime() as runtime:
             return evaluate_model(self.model_, as_dataset(X, y, groups), runtime)
 
-    def encode(self, images: Any, *, counts: bool = False) -> np.ndarray:
-        """The vectors that the classifier sees, or the raw counts in each cell."""
+    def encode(self, images: ImagesLike, *, counts: bool = False) -> np.ndarray:
+        """Give the vectors that the classifier sees.
+
+        Args:
+            images (iterable of images): paths, arrays or Pillow images.
+            counts (bool, default False): give the raw counts in each cell instead.
+
+        Returns:
+            ndarray: a row for each image. Columns run over the grid's cells, and within each
+            over the words of all the histograms. A network's pooled values follow.
+
+        Raises:
+            InputError: if an image cannot be read, or counts are asked of a model without any.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.encode(["photo.png"], counts=True).reshape(21, -1).shape
+            (21, 50)
+        """
         check_is_fitted(self)
         images, exporter = as_images(images), Exporter(self.model_, counts)
         vectors = np.empty((len(images), exporter.width), exporter.dtype)
@@ -209,40 +399,123 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
                 vectors[at] = exporter.vector(outcome.value.rows)
         return vectors
 
-    def explain(self, image: Any, label: Any = None, *, data: Any = None) -> Explanation:
-        """Each patch's share of a class's score, by default the predicted class's.
+    def explain(
+        self, image: ImageLike, label: Label | None = None, *, data: DataLike | None = None
+    ) -> Explanation:
+        """Take a class's score apart into each patch's share.
 
-        With kNN it lists the neighbours, and `data`, the training images, lets it show them.
+        Args:
+            image (path, ndarray or Pillow image): the image.
+            label (label or None, default None): the class. None takes the predicted one.
+            data (images, path, Dataset or None, default None): for kNN, the training images, so
+                that the neighbours can be shown.
+
+        Returns:
+            Explanation: which `plot_explanation` draws.
+
+        Raises:
+            InputError: if the image is blank or cannot be read, or the model has no such class.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.explain("photo.png", "down").label
+            'down'
         """
         check_is_fitted(self)
         with self._runtime() as runtime:
             known = None
             if data is not None:
-                is_path = isinstance(data, str | os.PathLike)
-                dataset = as_dataset(data, None if is_path else [0] * len(data))
+                if isinstance(data, str | os.PathLike):
+                    dataset = as_dataset(data)
+                else:
+                    images = as_images(data)
+                    dataset = as_dataset(images, [0] * len(images))
                 known = images_by_fingerprint(dataset, self.model_.reader, runtime)
             return explain_image(self.model_, image, label, known)
 
-    def telling_words(self, X: Any, y: Any = None, *, count: int = 3) -> dict[Any, dict[int, Any]]:
-        """For each class, its most telling words, each as a Pillow strip of patches from `X`."""
+    def telling_words(
+        self, X: DataLike, y: LabelsLike | None = None, *, count: int = 3
+    ) -> dict[Label, dict[int, Image.Image | None]]:
+        """Find real patches of the words that add most to each class's score.
+
+        Args:
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
+                data set.
+            y (sequence or None, default None): with images, one label for each; or for several
+                labels, a collection for each or a 0/1 matrix.
+            count (int, default 3): the most words for each class.
+
+        Returns:
+            dict: for each class, a Pillow strip of patches by each word's number.
+
+        Raises:
+            InputError: as `evaluate` does.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> len(clf.telling_words("photos/test", count=2)["blobs"])
+            2
+        """
         evaluation = self.evaluate(X, y)
         with self._runtime() as runtime:
             gallery = Gallery(self.model_, evaluation, runtime)
         classes = enumerate(self.model_.classes)
         return {name: dict(gallery.telling_words(at, count)) for at, name in classes}
 
-    def report(self, X: Any, y: Any = None, groups: Any = None, *, output: StrPath) -> Evaluation:
-        """Write the page of ``viswords report`` for labelled images, given as for `fit`."""
+    def report(
+        self,
+        X: DataLike,
+        y: LabelsLike | None = None,
+        groups: GroupsLike | None = None,
+        *,
+        output: StrPath,
+    ) -> Evaluation:
+        """Write the page of ``viswords report``.
+
+        Args:
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
+                data set.
+            y (sequence or None, default None): with images, one label for each; or for several
+                labels, a collection for each or a 0/1 matrix.
+            groups (sequence or None, default None): each image's patient or specimen.
+            output (path): the HTML file to write.
+
+        Returns:
+            Evaluation: what the page shows.
+
+        Raises:
+            InputError: as `evaluate` does, or if `output` holds another kind of file.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.report("photos/test", output="report.html").summary()["n_images"]
+            6
+        """
         check_is_fitted(self)
         with self._runtime() as runtime:
             return write_report(self.model_, as_dataset(X, y, groups), output, runtime)
 
     def save(self, path: StrPath) -> None:
-        """Write one file, which `viswords.load` and the commands read."""
+        """Write one file, which `load` and the commands read.
+
+        Args:
+            path (path): the file. An earlier model there is replaced.
+
+        Raises:
+            InputError: if it cannot be written, or holds another kind of file.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> clf.save("model.vw")
+        """
         check_is_fitted(self)
         save_model(self.model_, path)
 
-    def _scores(self, images: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, images: ImagesLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         images = as_images(images)
         scores, blank = np.empty((len(images), len(self.classes_))), np.empty(len(images), bool)
@@ -251,7 +524,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
                 scores[at], blank[at] = outcome.value.scores, outcome.value.blank
         return scores, blank
 
-    def _answers(self, images: Any) -> Answers:
+    def _answers(self, images: ImagesLike) -> Answers:
         scores, blank = self._scores(images)
         return AnswerRule(self.model_.calibration).answers(scores, blank)
 
@@ -262,7 +535,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         self.model_, self.classes_ = model, np.array(model.classes)
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
@@ -271,11 +544,32 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
 def load(
     path: StrPath,
     *,
-    weights: str | None = None,
+    weights: StrPath | None = None,
     features: Extractor | Sequence[Extractor | str] = (),
 ) -> ImageClassifier:
-    """Open a saved model. For "dinov2", `weights` says where its weights are on this machine."""
+    """Open a saved model.
+
+    Args:
+        path (path): a file from `ImageClassifier.save` or ``viswords train``.
+        weights (str or None, default None): for "dinov2", where its weights are on this machine.
+        features (Extractor or list, default ()): your own extractors, with the settings that they
+            had in training. A model holds no code, so it needs them back.
+
+    Returns:
+        ImageClassifier: fitted, with the settings that it was trained with.
+
+    Raises:
+        InputError: if the file is damaged or too new, or an extractor or its weights are missing.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.ImageClassifier(n_words=50).fit("photos/train").save("model.vw")
+        >>> vw.load("model.vw").predict(["photo.png"]).tolist()
+        ['blobs']
+    """
     given = features if isinstance(features, list | tuple) else [features]
     own = [copy.copy(each) for each in given if isinstance(each, Extractor)]
-    model = load_model(path, weights=weights, own_extractors=own)
+    model = load_model(
+        path, weights=None if weights is None else os.fspath(weights), own_extractors=own
+    )
     return ImageClassifier(**model.settings)._adopt(model)

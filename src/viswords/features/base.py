@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from PIL import Image
 
 from viswords.data.pixels import ImageSource, PixelRule
 from viswords.errors import InputError
@@ -93,12 +94,14 @@ class Extractor(ABC):
 
     wants_colour: ClassVar[bool] = False
     needs_pixels: ClassVar[bool] = True
-    is_slow: ClassVar[bool] = True
+    is_slow: bool = True
     """Whether describing an image takes longer than reading its descriptors from disk."""
-    word_share: ClassVar[float] = 1.0
+    word_share: float = 1.0
     """Its part of a model's words and topics, against the other extractors' parts."""
-    weight: ClassVar[float] = 1.0
-    """What its part of the vector is multiplied by."""
+    usual_share: float = 1.0
+    """Likewise its weight in the vector, unless held-out images call for another."""
+    sees: str | None = None
+    """A plain word for what it goes by, such as "shape"."""
 
     @abstractmethod
     def describe(self, pixels: np.ndarray) -> Features:
@@ -130,7 +133,8 @@ class Extractor(ABC):
             >>> vw.DenseSIFT().extract("photo.png").descriptors.dtype
             dtype('uint8')
         """
-        return self.features_of(View(PixelRule().read(image, self.wants_colour).pixels))
+        picture = PixelRule(removes_offset=True).read(image, self.wants_colour)
+        return self.features_of(View(picture.pixels, picture.black))
 
     def features_of(self, view: View) -> Features:
         return view.once(id(self), lambda: self.describe_view(view))
@@ -154,9 +158,25 @@ class Extractor(ABC):
         """The model's settings that suit it, for a histogram or for another encoding."""
         return {}
 
+    def parts(self, settings: Settings) -> "tuple[Extractor, ...]":
+        """The extractors that a model has for it, each with a vocabulary of its own."""
+        return (self,)
+
+    @property
+    def named_after(self) -> "Extractor":
+        """The extractor that it is a part of, or else itself."""
+        return self
+
     def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:
-        """How its own descriptors are encoded, given what the model asks for."""
+        """How its own descriptors are encoded, given what the model asks for.
+
+        All the histograms of a model must keep the same grid and kernel map.
+        """
         return shared
+
+    def as_seen(self, patch: Image.Image) -> Image.Image:
+        """An RGB picture of one patch, without what the descriptor is blind to."""
+        return patch if self.wants_colour else patch.convert("L").convert("RGB")
 
     def prepare(self) -> None:  # noqa: B027
         """Load what `describe` needs, or raise now if that is missing."""

@@ -9,9 +9,9 @@ import numpy as np
 from viswords.data.pixels import PixelRule
 from viswords.errors import InputError
 from viswords.features.base import Extractor
-from viswords.features.chroma import Chroma
 from viswords.features.precomputed import DescriptorReader
 from viswords.features.reader import ImageReader, Reader
+from viswords.networks.session import check_device
 from viswords.registry import EXTRACTORS
 from viswords.runtime.stage import digest_of
 from viswords.runtime.thread_limits import single_threaded_libraries
@@ -25,7 +25,9 @@ def reader_for(settings: Settings) -> Reader:
     if not settings.needs_pixels:
         return DescriptorReader()
     min_side = min(SHORTEST_SIDE, (settings.max_size or 0) // 2)
-    rule = PixelRule(settings.max_size, settings.intensity_range, min_side=min_side)
+    rule = PixelRule(
+        settings.max_size, settings.intensity_range, min_side=min_side, removes_offset=True
+    )
     return ImageReader(rule, settings.symmetry)
 
 
@@ -35,8 +37,6 @@ def extractors_for(settings: Settings) -> tuple[Extractor, ...]:
         EXTRACTORS[each].load().named_in(settings) if isinstance(each, str) else copy.copy(each)
         for each in settings.feature_list
     )
-    if settings.colour and not extractors[0].wants_colour:
-        extractors += (Chroma(extractors[0]),)
     return prepared(relocated(extractors, weights=settings.weights))
 
 
@@ -53,14 +53,18 @@ def relocated(
     """Give the networks among them other weights or another device, if that is asked for."""
     if weights is None and device is None:
         return tuple(extractors)
+    check_device(device)
     moved = tuple(extractor.relocated(weights, device) for extractor in extractors)
-    if all(new is old for new, old in zip(moved, extractors, strict=True)):
+    # Everything runs on the CPU, so asking for that is never a mistake.
+    is_needless = weights is not None or device != "cpu"
+    if is_needless and all(new is old for new, old in zip(moved, extractors, strict=True)):
         option = "device (--device)" if weights is None else "weights (--weights)"
-        raise InputError(f"{option} applies only to --features dinov2. Leave it out.")
+        raise InputError(f"{option} applies only to a pretrained network. Leave it out.")
     return moved
 
 
 def name_of(extractor: Extractor) -> str:
+    extractor = extractor.named_after
     names = (name for name, kind in EXTRACTORS.items() if kind.holds(extractor))
     return next(names, type(extractor).__name__)
 

@@ -1,4 +1,4 @@
-"""The colour of another extractor's patches."""
+"""The colour of another extractor's patches, which models of format 1 use."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ import numpy as np
 from viswords.features.base import Extractor, Features
 from viswords.features.views import View
 from viswords.runtime.jit import kernel
-from viswords.settings import EncoderSettings
 
 _WIDTH = 16
 _GAIN = 250
@@ -22,8 +21,7 @@ class Chroma(Extractor):
 
     wants_colour = True
     is_slow = False
-    word_share = 0
-    weight = 0.2
+    sees = "colour"
 
     def describe(self, pixels: np.ndarray) -> Features:
         return self.extract(pixels)
@@ -38,9 +36,6 @@ class Chroma(Extractor):
         # Byte descriptors are 512 long, and float ones 1.
         scaled = colours if found.descriptors.dtype == np.uint8 else colours / np.float32(512)
         return dataclasses.replace(found, descriptors=scaled)
-
-    def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:
-        return dataclasses.replace(shared, n_words=32, pca=8, grid=(1,))
 
     @property
     def cache_key(self) -> bytes | None:

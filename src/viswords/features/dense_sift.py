@@ -1,5 +1,6 @@
 """SIFT descriptors on a regular grid, at several scales."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from viswords.settings import Settings, check_amount, check_whole
 _SIZE_PER_SIGMA = 6
 _WINDOW_SIGMA_IN_BINS = 1.5
 _LARGEST_SIZE = 64
+_STEP_AMONG_OTHERS = 5
 
 
 @dataclass
@@ -27,10 +29,21 @@ class DenseSIFT(Extractor):
     bins, 4 columns and 8 orientations, the last fastest.
 
     Args:
-        step: pixels between neighbouring descriptors.
-        sizes: the side of a spatial bin in pixels, for each scale. A patch is 4 bins wide.
-        root: give RootSIFT, the square root of the descriptor scaled to unit sum.
-        min_contrast: a patch with a lower mean gradient, where white is 1, gets a zero descriptor.
+        step (int, default 3): pixels between neighbouring descriptors.
+        sizes (sequence of int, default (4, 6, 8, 10)): the side of a spatial bin in pixels, for
+            each scale. A patch is 4 bins wide.
+        root (bool, default True): give RootSIFT, the square root of the descriptor scaled to
+            unit sum.
+        min_contrast (float, default 0.005): a patch with a lower mean gradient, where white is 1,
+            gets a zero descriptor.
+
+    Raises:
+        InputError: if a setting is out of range.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.DenseSIFT(step=10, sizes=[4]).extract("photo.png").descriptors.shape
+        (81, 128)
     """
 
     step: int = 3
@@ -39,6 +52,7 @@ class DenseSIFT(Extractor):
     min_contrast: float = 0.005
 
     is_slow = False
+    sees = "shape"
 
     def __post_init__(self) -> None:
         check_whole("step", self.step, most=1 << 16)
@@ -51,7 +65,9 @@ class DenseSIFT(Extractor):
 
     @classmethod
     def named_in(cls, settings: Settings) -> Self:
-        return cls(**DENSE_SIFT_OF_PRESET[settings.preset])
+        # Beside other descriptors, fewer of these lose nothing, and are searched much sooner.
+        step = _STEP_AMONG_OTHERS if len(settings.feature_list) > 1 else cls.step
+        return dataclasses.replace(cls(step), **DENSE_SIFT_OF_PRESET.get(settings.preset, {}))
 
     def describe(self, pixels: np.ndarray) -> Features:
         height, width = pixels.shape
@@ -104,7 +120,7 @@ def _layout(
 def _gaussian_taps(size: int) -> np.ndarray:
     sigma = size / _SIZE_PER_SIGMA
     taps = np.exp(-0.5 * (np.arange(math.ceil(4 * sigma) + 1) / sigma) ** 2)
-    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
+    return np.asarray(taps / (2 * taps.sum() - taps[0]), np.float32)
 
 
 @functools.cache

@@ -1,120 +1,107 @@
 """DINOv2's patch tokens as local descriptors."""
 
-import copy
-import functools
 import math
-import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
+from viswords.data.pixels import as_rgb
 from viswords.errors import InputError, import_extra
-from viswords.features.base import Extractor, Features
-from viswords.runtime.devices import torch_device
-from viswords.runtime.locks import hold_during_fork
+from viswords.features.network import Network, Use, pooled
+from viswords.features.views import View
+from viswords.networks.dinov2 import Dinov2, load_dinov2
+from viswords.networks.weights import DEFAULT_WEIGHTS
 from viswords.runtime.stage import digest_of
-from viswords.settings import check_whole
+from viswords.settings import Settings, check_whole
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-_loading = threading.RLock()
-hold_during_fork(_loading)
+_QUICK_PATCHES = 196
 
 
 @dataclass
-class DINOv2(Extractor):
-    """One unit-length float32 token for each 14-pixel patch. Needs the ``dinov2`` extra.
+class DINOv2(Network):
+    """DINOv2, a pretrained vision transformer. Needs the ``pretrained`` extra.
+
+    A model counts words among its tokens, one for each 14-pixel patch, and also pools them and
+    takes the class token. `extract` gives the tokens at unit length. The name "dinov2" stands for
+    ``DINOv2(n_patches=196, quantised=True)``.
 
     Args:
-        weights: a model's name on huggingface.co, or a local folder.
-        n_patches: an image is resized, keeping its shape, to about this many patches.
-        weights_digest: the weights that it must have. Training fills this in.
+        weights (str, default "facebook/dinov2-small"): a model's name on huggingface.co, or a
+            folder with its config.json and model.safetensors.
+        n_patches (int, default 256): an image is resized, keeping its shape, to about this many.
+        weights_digest (str or None, default None): the weights that it must have. Training fills
+            this in.
+        quantised (bool, default False): multiply in 8 bits, which is quicker on a CPU.
+
+    Raises:
+        InputError: on first use, if the weights cannot be had or are not the right ones.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.ImageClassifier(features=vw.DINOv2(n_patches=400)).features.n_patches
+        400
     """
 
-    weights: str = "facebook/dinov2-small"
+    weights: str = DEFAULT_WEIGHTS["dinov2"]
     n_patches: int = 256
     weights_digest: str | None = None
+    quantised: bool = False
 
-    wants_colour = True
+    plain_map = "tokens"
+    uses = (
+        Use("tokens", "parts", 1),
+        Use("tokens", "parts", 1, pooled(2)),
+        Use("class token", "the whole image", 2, pooled(1)),
+    )
 
     def __post_init__(self) -> None:
         check_whole("n_patches", self.n_patches, most=4096)
-        self.device: str | None = None  # where it runs is not part of a model
+        self.weights = str(self.weights)
+
+    @classmethod
+    def named_in(cls, settings: Settings) -> Self:
+        return cls(n_patches=_QUICK_PATCHES, quantised=True)
 
     @classmethod
     def default_settings(cls, has_counts: bool) -> dict[str, object]:
         always = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,)}
         if has_counts:
-            return always | {"n_words": 2048}
+            return always | {"n_words": 2048, "kernel_map": "sqrt"}
         return always | {"n_words": 16, "pca": None, "position": False}
 
-    def relocated(self, weights: str | None = None, device: str | None = None) -> Self:
-        moved = copy.copy(self)
-        moved.weights, moved.device = weights or self.weights, device or self.device
-        return moved
+    def prepare(self) -> None:
+        import_extra("onnxruntime", "pretrained", "DINOv2")
+        self.weights_digest = self._network().digest
+
+    def use_weights(self, weights: str) -> None:
+        self.weights = weights
 
     @property
-    def cache_key(self) -> bytes | None:
-        return super().cache_key and digest_of(self, self.device)
+    def identity(self) -> bytes:
+        return digest_of(self._network().digest, self.n_patches, bool(self.quantised))
 
-    def prepare(self) -> None:
-        self.weights = str(self.weights)
-        self.weights_digest = self._network()[1]
-
-    def describe(self, pixels: np.ndarray) -> Features:
-        import torch
-
-        network, _ = self._network()
-        height, width = pixels.shape[:2]
-        patch = network.config.patch_size
+    def maps(self, view: View) -> Mapping[str, np.ndarray]:
+        network, (width, height) = self._network(), view.size
         n_rows = min(max(round(math.sqrt(self.n_patches * height / width)), 1), self.n_patches)
         n_columns = max(round(self.n_patches / n_rows), 1)
-        size = n_columns * patch, n_rows * patch
+        size = n_columns * network.patch_size, n_rows * network.patch_size
         bands = [
             np.asarray(Image.fromarray(band).resize(size, Image.Resampling.BICUBIC))
-            for band in np.moveaxis((pixels.clip(0, 1) - _MEAN) / _DEVIATION, 2, 0)
+            for band in np.moveaxis((as_rgb(view.pixels).clip(0, 1) - _MEAN) / _DEVIATION, 2, 0)
         ]
-        with torch.inference_mode():
-            tokens = network(torch.from_numpy(np.stack(bands)[None]).to(network.device))
-            tokens = tokens.last_hidden_state[0, -n_rows * n_columns :]
-            descriptors = torch.nn.functional.normalize(tokens).cpu().numpy()
-        if not np.ptp(pixels, axis=(0, 1)).any():  # the network has tokens even for a blank
-            descriptors = np.zeros_like(descriptors)
-        ys, xs = np.indices((n_rows, n_columns)).reshape(2, -1) + 0.5
-        xy = np.column_stack([xs * width / n_columns, ys * height / n_rows]) - 0.5
-        sides = np.full(len(xy), 2 * max(width / n_columns, height / n_rows), np.float32)
-        return Features(descriptors, xy.astype(np.float32), sides, (width, height))
+        tokens = network.tokens(np.dstack(bands), self.device, bool(self.quantised))
+        return {"class token": tokens[0], "tokens": tokens[1:].reshape(n_rows, n_columns, -1)}
 
-    def _network(self) -> tuple[Any, str]:
-        with _loading:
-            network, digest = _load(str(self.weights), self.device or "cpu")
-        if self.weights_digest not in (None, digest):
+    def _network(self) -> Dinov2:
+        network = load_dinov2(self.weights)
+        if self.weights_digest not in (None, network.digest):
             raise InputError(
                 f"{self.weights}: these are not the weights that the model was trained with "
-                f"(digest {digest}, not {self.weights_digest}). Give those with --weights."
+                f"(digest {network.digest}, not {self.weights_digest}). Give those with --weights."
             )
-        return network, digest
-
-
-@functools.lru_cache(2)
-def _load(weights: str, device: str) -> tuple[Any, str]:
-    place = torch_device(device)
-    transformers = import_extra("transformers", "dinov2", "DINOv2")
-    transformers.utils.logging.disable_progress_bar()
-    try:
-        # Only this class and safetensors, so that a model file cannot name code to run.
-        network, details = transformers.Dinov2Model.from_pretrained(
-            weights, use_safetensors=True, output_loading_info=True
-        )
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"{weights}: the weights cannot be loaded ({str(error).splitlines()[0]}). "
-            "Give a DINOv2 model's name or folder with --weights."
-        ) from None
-    if details["missing_keys"]:
-        raise InputError(f"{weights}: these are not DINOv2 weights. Give those with --weights.")
-    # Sorted by content, because the parameters' names change between versions of transformers.
-    parts = sorted(digest_of(tensor.numpy()) for tensor in network.float().state_dict().values())
-    return network.eval().to(place), digest_of(parts).hex()
+        return network

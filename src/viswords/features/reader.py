@@ -88,7 +88,7 @@ class ImageReader(Reader):
         }
 
         def each_view() -> Iterator[list[Features]]:
-            for number, view in enumerate(views_of(picture.pixels, self.symmetry, self.tile_size)):
+            for number, view in enumerate(views_of(picture, self.symmetry, self.tile_size)):
                 found = [
                     known[at][number] if at in known else _in_whole_image(extractor, view, size)
                     for at, extractor in enumerate(extractors)
@@ -109,8 +109,9 @@ class ImageReader(Reader):
         return digest_of(array if array.dtype.kind in "buif" else None)
 
     def picture(self, image: object, max_size: int) -> np.ndarray:
-        rule = PixelRule(max_size, self.pixel_rule.intensity_range)
-        return to_bytes(as_rgb(rule.read(cast("ImageSource", image), colour=True).pixels))
+        rule = PixelRule(max_size, self.pixel_rule.intensity_range, removes_offset=True)
+        picture = rule.read(cast("ImageSource", image), colour=True)
+        return to_bytes(as_rgb(picture.pixels, picture.black))
 
 
 def _in_whole_image(extractor: Extractor, view: View, upright_size: tuple[int, int]) -> Features:

@@ -17,14 +17,24 @@ class SIFT(Extractor):
     """Lowe's SIFT keypoints and descriptors, as uint8. Needs the ``sift`` extra, or any OpenCV.
 
     Args:
-        max_keypoints: keep only this many of the strongest.
-        contrast_threshold: lower values find more keypoints.
-        root: give RootSIFT.
+        max_keypoints (int or None, default None): keep only this many of the strongest.
+        contrast_threshold (float, default 0.04): lower values find more keypoints.
+        root (bool, default False): give RootSIFT.
+
+    Raises:
+        InputError: if a setting is out of range.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.SIFT(max_keypoints=5).extract("photo.png").descriptors.shape
+        (5, 128)
     """
 
     max_keypoints: int | None = None
     contrast_threshold: float = 0.04
     root: bool = False
+
+    sees = "keypoints"
 
     def __post_init__(self) -> None:
         if self.max_keypoints is not None:

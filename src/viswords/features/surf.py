@@ -18,12 +18,22 @@ class SURF(Extractor):
     """SURF keypoints and descriptors: 64 float32 values each. Needs the ``surf`` extra.
 
     Args:
-        max_keypoints: keep only this many of the strongest.
-        threshold: the least response of a keypoint.
+        max_keypoints (int, default 1024): keep only this many of the strongest.
+        threshold (float, default 0.1): the least response of a keypoint.
+
+    Raises:
+        InputError: if a setting is out of range.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.SURF().extract("photo.png").descriptors.shape[1]
+        64
     """
 
     max_keypoints: int = 1024
     threshold: float = 0.1
+
+    sees = "keypoints"
 
     def __post_init__(self) -> None:
         check_whole("max_keypoints", self.max_keypoints, most=1 << 30)

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from viswords.data.pixels import as_rgb
+from viswords.data.pixels import Picture, as_rgb
 
 T = TypeVar("T")
 
@@ -21,11 +21,13 @@ class View:
 
     Attributes:
         pixels: as `PixelRule.read` gives them, with or without colour.
+        black: as in `Picture`.
         corner: the tile's (left, top) in the whole turned image.
         turn: a sum of `MIRRORED`, `FLIPPED` and `TRANSPOSED`.
     """
 
     pixels: np.ndarray
+    black: float = 0.0
     corner: tuple[int, int] = (0, 0)
     turn: int = 0
     _computed: dict[Hashable, object] = field(default_factory=dict)
@@ -36,13 +38,12 @@ class View:
 
     @property
     def grey(self) -> np.ndarray:
-        if self.pixels.ndim == 2:
-            return self.pixels
-        return self.once("grey", lambda: np.ascontiguousarray(self.pixels[..., 0]))
+        grey = self.pixels if self.pixels.ndim == 2 else self.pixels[..., 0]
+        return self.once("grey", lambda: np.ascontiguousarray(grey))
 
     @property
     def rgb(self) -> np.ndarray:
-        return self.once("rgb", lambda: as_rgb(self.pixels))
+        return self.once("rgb", lambda: as_rgb(self.pixels, self.black))
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Lets several extractors share one piece of work, such as a run of a network."""
@@ -51,14 +52,14 @@ class View:
         return cast("T", self._computed[key])
 
 
-def views_of(pixels: np.ndarray, symmetry: str, tile_size: int) -> Iterator[View]:
+def views_of(picture: Picture, symmetry: str, tile_size: int) -> Iterator[View]:
     """Yield each tile of each turn, so that a huge image's descriptors are never held whole."""
     for turn in range(N_TURNS[symmetry]):
-        seen = pixels.swapaxes(0, 1) if turn & TRANSPOSED else pixels
+        seen = picture.pixels.swapaxes(0, 1) if turn & TRANSPOSED else picture.pixels
         seen = seen[:: -1 if turn & FLIPPED else 1, :: -1 if turn & MIRRORED else 1]
         rows, columns = (_spans(side, tile_size) for side in seen.shape[:2])
         for (top, bottom), (left, right) in itertools.product(rows, columns):
-            yield View(np.ascontiguousarray(seen[top:bottom, left:right]), (left, top), turn)
+            yield View(seen[top:bottom, left:right], picture.black, (left, top), turn)
 
 
 def _spans(length: int, most: int) -> list[tuple[int, int]]:

@@ -10,6 +10,7 @@ from viswords.data.labelled import Label
 from viswords.data.runner import opened
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, some_of
+from viswords.features.base import Extractor
 from viswords.model.analysis import analyse
 from viswords.model.fitted import Model
 
@@ -30,7 +31,7 @@ class Explanation:
     """Why an image gets its score for a class. `ImageClassifier.explain` gives this.
 
     Attributes:
-        label: the class.
+        label (str or int): the class.
         score (float): its raw score, which is ``shares.sum() + constant``.
         probability (float): its calibrated probability.
         constant (float): the part of the score that no patch gave: the SVM's bias, or kNN's votes.
@@ -38,6 +39,8 @@ class Explanation:
         xy (ndarray): (descriptors, 2), their centres in the pixels of `picture`.
         patch_sizes (ndarray): their sides, likewise.
         shares (ndarray): what each descriptor adds to the score. With kNN they are all zero.
+        vocabularies (ndarray): for each descriptor, its position in `extractors`.
+        extractors (tuple of Extractor): what found the descriptors.
         neighbours (tuple): with kNN, the images that voted, each with its `labels`, `distance`
             and, if the training data was given, `image`.
 
@@ -58,6 +61,8 @@ class Explanation:
     xy: np.ndarray
     patch_sizes: np.ndarray
     shares: np.ndarray
+    vocabularies: np.ndarray
+    extractors: tuple[Extractor, ...]
     neighbours: tuple[Neighbour, ...] = ()
 
     def heat_map(self) -> np.ndarray:
@@ -84,7 +89,8 @@ class Explanation:
         ):
             np.add.at(steps, (rows[:, 1], columns[:, 0]), sign * density)
         heat = steps.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
-        blur = np.median(self.patch_sizes) / 10  # it hides the patches' grid
+        # This hides the grid of the patches that matter most.
+        blur = np.average(self.patch_sizes, weights=np.abs(self.shares) + 1e-30) / 10
         return np.asarray(gaussian_filter(heat, blur))
 
 
@@ -116,6 +122,8 @@ def explain_image(
         if not each.is_blank
     ]
     xy, sizes, shares = map(np.concatenate, zip(*per_channel, strict=True))
+    vocabularies = np.repeat(range(len(per_channel)), [len(each[0]) for each in per_channel])
+    extractors = tuple(each.channel.extractor for each in analyses if not each.is_blank)
     neighbours = []
     for voter in reasons.voters:
         fingerprint = model.diagnostics.fingerprints[voter.image : voter.image + 1].tobytes()
@@ -125,5 +133,5 @@ def explain_image(
         )
     return Explanation(
         model.classes[at], float(scores[0, at]), float(chances[at]), reasons.constant,
-        picture, xy, sizes, shares, tuple(neighbours),
+        picture, xy, sizes, shares, vocabularies, extractors, tuple(neighbours),
     )  # fmt: skip

@@ -54,7 +54,9 @@ class Model(Stage):
 
     @property
     def n_words(self) -> int:
-        return int(first_words(self.channels)[-1])
+        """The words that are counted, or if none are, all the words."""
+        counted = [channel for channel in self.channels if channel.encoder.has_counts]
+        return int(first_words(counted or self.channels)[-1])
 
     def summary(self) -> dict[str, Any]:
         """JSON values, as ``viswords info --json`` prints them."""
@@ -63,6 +65,8 @@ class Model(Stage):
         vocabularies = [
             {
                 "features": name_of(channel.extractor),
+                "sees": channel.sees,
+                "share": channel.share if len(self.channels) > 1 else 1.0,
                 "descriptor": plain_settings(channel.extractor),
                 "n_words": channel.encoder.n_words,
                 "n_features": channel.encoder.width,

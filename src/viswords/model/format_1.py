@@ -71,8 +71,7 @@ def _model(
     if isinstance(classifier, SimpleNamespace):
         classifier = _neighbours(channels, **vars(classifier))
     named = type(extractor).named_in(Settings(**settings))
-    unsaid = {"weights": None, "weights_digest": None}
-    is_usual = plain_settings(named) | unsaid == plain_settings(extractor) | unsaid
+    is_usual = plain_settings(named) == plain_settings(extractor)
     settings = settings | {"features": name_of(extractor) if is_usual else extractor}
     return Model(
         describer.reader, channels, classifier, calibration, classes, settings, training,
@@ -92,7 +91,7 @@ def _channels(
     shape = Channel(extractor, encoder.shape)
     if encoder.colour is None:
         return (shape,)
-    return shape, Channel(Chroma(extractor), encoder.colour, encoder.weight)
+    return shape, Channel(Chroma(extractor), encoder.colour, (encoder.weight,))
 
 
 def _neighbours(
@@ -108,7 +107,7 @@ def _neighbours(
     # A row was the shape's and then the colour's, which was already weighted.
     shape, colour = channels
     rows = [
-        (row[: shape.encoder.width], row[shape.encoder.width :] / np.float16(colour.weight))
+        (row[: shape.encoder.width], row[shape.encoder.width :] / np.float16(colour.weights[0]))
         if len(row)
         else (NO_ROW, NO_ROW)
         for row in np.split(entries, bounds[1:-1])
@@ -122,7 +121,7 @@ def _diagnostics(channel: Channel, arrays: dict[str, np.ndarray]) -> Diagnostics
         return found
     ends = arrays["extreme_words"]
     centroids = arrays["extreme_centroids"][np.unique(ends, return_index=True)[1]]
-    of_ends = channel.replace(channel.encoder.counter.with_codebook(Codebook(centroids)))
+    of_ends = channel.with_encoder(channel.encoder.counter.with_codebook(Codebook(centroids)))
     names = [name for name in ("m1", "m2", "m3_of_m1", "m3_of_m2") if f"extreme_{name}" in arrays]
     measures = {name: arrays[f"extreme_{name}"] for name in names}
     ranking = RankedWords(arrays["ranking"], arrays["ranking_scores"], ends, measures, (of_ends,))

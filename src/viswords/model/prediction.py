@@ -56,8 +56,7 @@ class Scored:
 
 
 def row_maker(model: Model, runtime: Runtime) -> RowMaker:
-    device = runtime.threads.device
-    return RowMaker(model.reader, relocated_channels(model.channels, device=device), False, device)
+    return RowMaker(model.reader, relocated_channels(model.channels, device=runtime.device))
 
 
 def score_images(
@@ -104,5 +103,6 @@ class _Scorer:
 
     def score(self, encoded: list[tuple[Sequence[np.ndarray], bytes]]) -> Iterator[Scored]:
         vectors = Vectors.of([rows for rows, _ in encoded], vector_map_of(self.make_rows.channels))
-        scores = self.classifier.scores(vectors.block(slice(None))) if encoded else np.empty(0)
-        return map(Scored, scores, vectors.blank.tolist(), (digest for _, digest in encoded))
+        scores = self.classifier.scores(vectors.block(slice(None))) if encoded else np.empty((0, 0))
+        for at, (_, fingerprint) in enumerate(encoded):
+            yield Scored(scores[at], bool(vectors.blank[at]), fingerprint)

@@ -82,16 +82,17 @@ def explanation_sheet(explanation: Explanation) -> Figure:
     plot_explanation(explanation, axes["b"])
     picture, strips = Image.fromarray(explanation.picture), {}
     for name, sign, colour in (("for", 1, _FOR), ("against", -1, _AGAINST)):
-        boxes = [
-            (*explanation.xy[at], explanation.patch_sizes[at])
-            for at in strongest(explanation, sign)
-        ]
+        chosen = strongest(explanation, sign)
+        boxes = [(*explanation.xy[at], explanation.patch_sizes[at]) for at in chosen]
         for x, y, side in boxes:
             axes["a"].add_patch(
                 Rectangle((x - side / 2, y - side / 2), side, side, fill=False, ec=colour)
             )
         if boxes:
-            strips[f"strongest {name}"] = strip_of([crop(picture, *box) for box in boxes])
+            strips[f"strongest {name}"] = strip_of([
+                explanation.extractors[vocabulary].as_seen(crop(picture, *box))
+                for vocabulary, box in zip(explanation.vocabularies[chosen], boxes, strict=True)
+            ])  # fmt: skip
     plot_strips(strips, axes["c"])
     return figure
 

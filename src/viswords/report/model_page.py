@@ -14,7 +14,13 @@ from viswords.errors import InputError
 from viswords.model.fitted import Model
 from viswords.report import page
 from viswords.report.patches import Gallery
-from viswords.report.result_tables import class_table, coverage_table, settings_table
+from viswords.report.result_tables import (
+    class_table,
+    coverage_table,
+    mix_sentence,
+    settings_table,
+    vocabulary_table,
+)
 from viswords.runtime.context import Runtime
 from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import StrPath, check_writable
@@ -38,9 +44,14 @@ def write_report(
     evaluation = evaluate_model(model, dataset, runtime)
     gallery, summary = Gallery(model, evaluation, runtime), evaluation.summary()
     words = {
-        str(name): [(word, page.photo(strip)) for word, strip in gallery.telling_words(label)]
+        str(name): [
+            (word, gallery.kind_of(word), page.photo(strip))
+            for word, strip in gallery.telling_words(label)
+        ]
         for label, name in enumerate(model.classes)
     }
+    if "left_out" in model.training:  # only "auto" leaves out whole vocabularies
+        settings = settings.replace(keep="auto")
     grouping = ["--group-by", asked] if (asked := model.training["group_by"]) else []
     commands = [
         train_command(settings, ["TRAINING_DATA", *grouping], model_name),
@@ -53,6 +64,7 @@ def write_report(
         confusion=None if evaluation.truth.multilabel else _confusion(evaluation),
         mistakes=_mistakes(model, evaluation, runtime), words=words,
         ranking=_ranking(model, gallery), topics=_topics(model, gallery),
+        mix=mix_sentence(model.summary()), vocabularies=vocabulary_table(model.summary()),
         settings=settings_table(model.summary()), commands=commands,
     )  # fmt: skip
     return evaluation
@@ -107,9 +119,12 @@ def _ranking(model: Model, gallery: Gallery) -> dict[str, list[dict[str, Any]]]:
     if ranking is None:
         return {}
     places, strips = np.argsort(ranking.order), gallery.extreme_words(ranking.ends)
+    in_order = [c.sees for c in ranking.channels for _ in range(c.encoder.n_words)]
+    kinds = [in_order[at] for at in np.unique(ranking.ends, return_inverse=True)[1]]
     words = [
         {
             "place": int(places[word]) + 1,
+            "kind": kinds[at],
             "photo": page.photo(strip),
             "measures": {
                 shown: f"{ranking.measures[name][at]:.2f}"
@@ -143,7 +158,7 @@ def _topics(model: Model, gallery: Gallery) -> dict[str, Any]:
         "blocks": page.figure_image(figure),
         "count": len(sizes),
         "rows": [
-            (topic, sizes[topic], page.photo(strip))
+            (topic, gallery.kind_of(words_of_topic[topic][0]), sizes[topic], page.photo(strip))
             for topic, strip in zip(shown, strips, strict=True)
         ],
     }

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from viswords.data.runner import opened
-from viswords.encoders.channel import first_words
+from viswords.encoders.channel import Channel, Channels, first_words
 from viswords.encoders.vectors import Vectors
 from viswords.errors import check_width
 from viswords.model.analysis import Analysis, analyse
@@ -78,7 +78,8 @@ class Gallery:
     def extreme_words(self, ends: np.ndarray, length: int = 8) -> list[Image.Image | None]:
         patches = _joined(visit.extremes for visit in self._visits)
         places = np.unique(ends, return_inverse=True)[1]
-        return [self._strip(_varied(patches[patches["word"] == at])[:length]) for at in places]
+        chosen = (_varied(patches[patches["word"] == at])[:length] for at in places)
+        return [self._strip(each, self._ends) for each in chosen]
 
     def side_by_side(
         self, groups: Iterable[np.ndarray], length: int = 8
@@ -86,6 +87,9 @@ class Gallery:
         """For each group of words, a strip with the most typical patch of each."""
         patches = _best_of_each(_joined(visit.patches for visit in self._visits))
         return [self._strip(patches[np.isin(patches["word"], words)][:length]) for words in groups]
+
+    def kind_of(self, word: int) -> str:
+        return _channel_of(word, self._model.channels).sees
 
     def _visit(self, number: int, job: tuple[object, int]) -> _Visit:
         model, image, label = self._model, opened(job[0]), job[1]
@@ -95,10 +99,12 @@ class Gallery:
         size = min(model.settings["max_size"] or _PICTURE_SIZE, _PICTURE_SIZE)
         picture = model.reader.picture(image, size)
 
-        best, evidence = [], np.zeros(model.n_words)
+        best, evidence = [], np.zeros(first_words(model.channels)[-1])
+        counts_words = any(channel.encoder.has_counts for channel in model.channels)
         spans, firsts = model.vector_map.spans, first_words(model.channels)
         for analysis, span, first in zip(of_model, spans, firsts, strict=False):
-            if analysis.is_blank:
+            # Where words are counted, the few coarse ones of other encoders would say less.
+            if analysis.is_blank or (counts_words and not analysis.channel.encoder.has_counts):
                 continue
             found, features = _patches(analysis, picture, number), analysis.features
             shares = analysis.shares(self._weights[label, span], vector[span])
@@ -108,7 +114,7 @@ class Gallery:
             # A flat patch has nothing to look at.
             shown = features.descriptors.any(axis=1) & (analysis.words >= 0)
             found = found[shown]
-            evidence += np.bincount(found["word"], shares[shown], model.n_words)
+            evidence += np.bincount(found["word"], shares[shown], len(evidence))
             left = found["x"] < picture.shape[1] / 2
             best += [_best_of_each(found[half]) for half in (left, ~left)]
         extremes = [
@@ -118,9 +124,17 @@ class Gallery:
         ]
         return _Visit(Image.fromarray(picture), label, _joined(best), _joined(extremes), evidence)
 
-    def _strip(self, patches: np.ndarray) -> Image.Image | None:
-        crops = [crop(self._visits[p["image"]].picture, p["x"], p["y"], p["side"]) for p in patches]
+    def _strip(self, patches: np.ndarray, channels: Channels = ()) -> Image.Image | None:
+        crops = []
+        for patch in patches:
+            extractor = _channel_of(patch["word"], channels or self._model.channels).extractor
+            picture = self._visits[patch["image"]].picture
+            crops.append(extractor.as_seen(crop(picture, patch["x"], patch["y"], patch["side"])))
         return strip_of(crops) if crops else None
+
+
+def _channel_of(word: int, channels: Channels) -> Channel:
+    return channels[int(np.searchsorted(first_words(channels), word, "right")) - 1]
 
 
 def crop(picture: Image.Image, x: float, y: float, side: float) -> Image.Image:
@@ -156,7 +170,7 @@ def _nearest_patches(analysis: Analysis, patches: np.ndarray, first_word: int) -
     points = counter.points(analysis.features.descriptors).astype(centroids.dtype, copy=False)
     check_width(points.shape[1], centroids.shape[1])
     rows = nearest(centroids, points)
-    found = patches[rows]
+    found: np.ndarray = patches[rows]
     found["word"], found["misfit"] = (
         words + first_word,
         squared_errors(centroids, points[rows], words),

@@ -70,6 +70,27 @@ def coverage_table(summary: Row) -> list[list[str]]:
     return [["--min-score", "images labelled", "best label right"], *rows]
 
 
+def vocabulary_table(summary: Row) -> list[list[str]]:
+    rows = [
+        [each["features"], each["sees"], f"{each['n_words']:,}", percent(each["share"])]
+        for each in summary["vocabularies"]
+    ]
+    return [["vocabulary", "sees", "words", "weight"], *rows]
+
+
+def mix_sentence(summary: Row) -> str:
+    """Empty for a model of one vocabulary, or one whose weights were not chosen."""
+    shares: dict[str, float] = {}
+    for each in summary.get("vocabularies", ()):
+        shares[each["sees"]] = shares.get(each["sees"], 0) + (each["share"] or 0)
+    if len(shares) < 2 or not any(shares.values()):
+        return ""
+    largest_first = sorted(shares.items(), key=lambda item: -item[1])
+    return (
+        f"This model goes {', '.join(f'{share:.0%} by {name}' for name, share in largest_first)}."
+    )
+
+
 def settings_table(summary: Row) -> list[list[str]]:
     def shown(value: Any) -> str:
         if isinstance(value, dict):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict, cast
 
 from viswords.runtime.cache import Cache
-from viswords.runtime.devices import torch_device
 from viswords.runtime.files import StrPath, make_folder
 from viswords.runtime.progress import Advance, progress_bar
 from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
@@ -50,6 +49,7 @@ class Runtime:
     cache: Cache | None = None
     show_progress: bool = False
     scratch: StrPath | None = None
+    device: str | None = None
 
     def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Map in order, on the cluster if there is one. For work on images."""
@@ -68,10 +68,8 @@ def open_runtime(
     progress: bool = False,
     device: str | None = None,
 ) -> Iterator[Runtime]:
-    if device is not None:
-        torch_device(device)
     with contextlib.ExitStack() as stack:
-        threads = stack.enter_context(open_threads(n_jobs, device))
+        threads = stack.enter_context(open_threads(n_jobs))
         cluster = None
         if scheduler is not None:
             from viswords.runtime.cluster import open_cluster
@@ -79,6 +77,6 @@ def open_runtime(
             cluster = stack.enter_context(open_cluster(scheduler))
         folder = None if scratch is None else make_folder(scratch)
         store = Cache.default() if cache else None
-        yield Runtime(threads, cluster, store, progress, folder)
+        yield Runtime(threads, cluster, store, progress, folder, device)
         if store is not None:
             store.trim()

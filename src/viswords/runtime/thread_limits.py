@@ -1,4 +1,4 @@
-"""Holding BLAS, OpenCV and PyTorch at one thread while viswords runs its own threads."""
+"""Holding BLAS and OpenCV at one thread while viswords runs its own threads."""
 
 import functools
 import sys
@@ -83,11 +83,9 @@ def _loaded_libraries() -> list[_Library]:
         )
         libraries.append(_Library(blas.filepath, blas.get_num_threads, set_count, is_per_thread))
     # A module that another thread is still importing lacks its functions.
-    cv2, torch = sys.modules.get("cv2"), sys.modules.get("torch")
+    cv2 = sys.modules.get("cv2")
     if cv2 and hasattr(cv2, "setNumThreads"):
         libraries.append(_Library("cv2", cv2.getNumThreads, cv2.setNumThreads, False))
-    if torch and hasattr(torch, "set_num_threads"):
-        libraries.append(_Library("torch", torch.get_num_threads, torch.set_num_threads, True))
     return libraries
 
 

@@ -31,14 +31,10 @@ class Pending(Protocol[Outcome]):
 
 @dataclass(frozen=True)
 class Threads:
-    """Maps a function over items. Without a pool, it does so in the calling thread.
-
-    Exact nearest-word search runs through PyTorch on `device`, if there is one.
-    """
+    """Maps a function over items. Without a pool, it does so in the calling thread."""
 
     pool: ThreadPoolExecutor | None = None
     count: int = 1
-    device: str | None = None
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         if self.pool is None:
@@ -81,7 +77,7 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 @contextlib.contextmanager
-def open_threads(n_jobs: int | None, device: str | None = None) -> Iterator[Threads]:
+def open_threads(n_jobs: int | None) -> Iterator[Threads]:
     """None and -1 mean every core, -2 all but one, and so on."""
     if n_jobs == 0:
         raise InputError("n_jobs (--jobs) cannot be 0. Leave it out to use every core.")
@@ -95,7 +91,7 @@ def open_threads(n_jobs: int | None, device: str | None = None) -> Iterator[Thre
     )
     try:
         with single_threaded_libraries:
-            yield Threads(pool, n_jobs, device)
+            yield Threads(pool, n_jobs)
     finally:
         if pool is not None:
             pool.shutdown(wait=False, cancel_futures=True)

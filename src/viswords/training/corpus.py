@@ -8,7 +8,7 @@ import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.data.runner import is_path, map_images, name_of_image
-from viswords.encoders.channel import Channel, RowMaker, vector_map_of
+from viswords.encoders.channel import Channel, Channels, RowMaker, relocated_channels, vector_map_of
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.features.catalogue import extractors_for, reader_for, relocated
@@ -28,12 +28,18 @@ class Corpus:
     """All the trials on one corpus read and describe images alike, as `settings` say.
 
     Attributes:
+        features: an extractor for each of the features that were asked for.
+        extractors: one for each vocabulary. Unless `in_parts` is off, a network has several.
         readable, shrunk, blank: for each image, known after the first `encode`.
     """
 
-    def __init__(self, dataset: Dataset, settings: Settings, runtime: Runtime) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: Settings, runtime: Runtime, in_parts: bool = True
+    ) -> None:
         self.dataset, self.runtime, self.reader = dataset, runtime, reader_for(settings)
-        self.extractors = relocated(extractors_for(settings), device=runtime.threads.device)
+        self.features = extractors_for(settings)
+        parts = [part for each in self.features for part in each.parts(settings)]
+        self.extractors = relocated(parts if in_parts else self.features, device=runtime.device)
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
         self._max_size = settings.max_size
@@ -54,6 +60,10 @@ class Corpus:
     @cached_property
     def groups(self) -> np.ndarray:
         return group_numbers(self.dataset, self.fingerprints)
+
+    def off_device(self, channels: Channels) -> Channels:
+        """Where a network ran in training does not decide where it runs later."""
+        return relocated_channels(channels, device="cpu" if self.runtime.device else None)
 
     def readable_of(self, images: np.ndarray) -> np.ndarray:
         return np.asarray(images[self.readable[images]])
@@ -83,7 +93,7 @@ class Corpus:
             return
         # Rows for many models at once would only push better entries out of the cache.
         is_one_model = len({id(channel.extractor) for channel in new.values()}) == len(new)
-        maker = RowMaker(self.reader, list(new.values()), is_one_model, self.runtime.threads.device)
+        maker = RowMaker(self.reader, list(new.values()), is_one_model)
         images, store, bytes_before = self.dataset.images, self._store, self._store.n_bytes
         numbers = np.full((len(new), len(images)), -1)
         for at, outcome in enumerate(map_images(maker, images, self.runtime, "Encoding images")):

@@ -22,6 +22,7 @@ from viswords.training.kept_words import keep_best_words
 from viswords.training.topics import TopicSettings, merge_into_topics
 from viswords.training.trial import Trial, VectorsOf
 from viswords.training.vocabularies import Samples, learn_vocabularies, take_samples
+from viswords.training.weighting import choose_mix, weighted
 from viswords.training.word_counts import some_images, with_idf
 from viswords.validation.splits import calibration_folds, is_imbalanced
 
@@ -58,12 +59,17 @@ class Fitted:
         # The corpus has its own copies of a user's extractors, and those are the model's.
         features = tuple(
             copy if isinstance(given, Extractor) else given
-            for given, copy in zip(settings.feature_list, corpus.extractors, strict=False)
+            for given, copy in zip(settings.feature_list, corpus.features, strict=True)
         )
         values = fields_of(settings) | {"features": features if len(features) > 1 else features[0]}
         classes = corpus.dataset.labels.classes
         return Model(
-            corpus.reader, self.channels, self.classifier, self.calibration, classes, values
+            corpus.reader,
+            corpus.off_device(self.channels),
+            self.classifier,
+            self.calibration,
+            classes,
+            values,
         )
 
 
@@ -74,7 +80,9 @@ def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None,
     # 1. Sample descriptors, and learn a vocabulary for each extractor.
     def learn(trial: Trial) -> Channels:
         samples[trial] = take_samples(corpus, trial.settings, trial.images_for_vocabulary)
-        return learn_vocabularies(corpus, trial.settings, samples[trial])
+        learned = learn_vocabularies(corpus, trial.settings, samples[trial])
+        unwanted = {id(corpus.extractors[at]) for at in trial.without}
+        return tuple(channel for channel in learned if id(channel.extractor) not in unwanted)
 
     vocabularies = {trial: learn(trial) for trial in trials}
 
@@ -90,8 +98,8 @@ def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None,
     corpus.encode(kept.values())
 
     def finish(trial: Trial, its_folds: Sequence[np.ndarray] = ()) -> tuple[Fitted, HeldOut]:
-        # 4. Merge words into topics, and weight them.
-        channels, topic_table = _merge_and_weight(corpus, trial, kept[trial])
+        # 4. Merge words into topics, and weight the words and the vocabularies.
+        channels, topic_table = _merge_and_weight(corpus, trial, kept[trial], vocabularies[trial])
         train = corpus.readable_of(trial.train)
         vectors_of: VectorsOf = functools.partial(corpus.vectors, channels)
         if trial.transform:
@@ -155,17 +163,27 @@ def _refits(
 
 
 def _merge_and_weight(
-    corpus: Corpus, trial: Trial, channels: Channels
+    corpus: Corpus, trial: Trial, channels: Channels, learned: Channels
 ) -> tuple[Channels, np.ndarray | None]:
     settings, seed, table = trial.settings, trial.settings.random_state, None
+
+    def in_proportion(channels: Channels) -> Channels:
+        if len(corpus.extractors) == 1:
+            return channels
+        # The mix is chosen on all the words, because those that labels chose would flatter it.
+        mix = corpus.once(choose_mix, learned, trial.images_for_vocabulary, seed)
+        return corpus.once(weighted, channels, learned, mix, trial.images_for_words, seed)
+
     if settings.n_topics is not None:
         topics = TopicSettings(int(settings.n_topics), settings.topics_by, trial.random_start, seed)
         images = some_images(corpus, trial.images_for_words, seed)
         with corpus.runtime.progress("Merging words into topics", None):
-            channels, table = corpus.once(merge_into_topics, channels, images, topics)
+            channels, table = corpus.once(
+                merge_into_topics, in_proportion(channels), images, topics
+            )
     if settings.weighting == "tf-idf":
         channels = with_idf(corpus, channels, some_images(corpus, trial.train, seed))
-    return channels, table
+    return in_proportion(channels), table
 
 
 def _calibrated(fitted: Fitted, held_out: HeldOut) -> Fitted:

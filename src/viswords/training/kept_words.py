@@ -49,11 +49,11 @@ def keep_best_words(corpus: Corpus, trial: Trial, channels: Channels, samples: S
         elif len(words) and trial.drop_words:
             columns = np.full(counter.n_words, -1, np.int32)
             columns[words] = np.arange(len(words))
-            kept.append(channel.replace(dataclasses.replace(counter, word_map=columns)))
+            kept.append(channel.with_encoder(dataclasses.replace(counter, word_map=columns)))
         elif len(words):
             sample = sample_of[id(channel.extractor)]
             subset = corpus.once(_subset, counter, words, sample, settings.random_state)
-            kept.append(channel.replace(subset))
+            kept.append(channel.with_encoder(subset))
     return tuple(kept)
 
 
@@ -66,7 +66,7 @@ def ranked_words(ranking: Ranking, channels: Channels) -> RankedWords:
         for name, values in ranking.measures.items()
     }
     of_ends = tuple(
-        channel.replace(counter.with_codebook(Codebook(counter.codebook.centroids[words])))
+        channel.with_encoder(counter.with_codebook(Codebook(counter.codebook.centroids[words])))
         for channel, counter, words in _by_channel(channels, np.unique(ends))
         if counter and len(words)
     )

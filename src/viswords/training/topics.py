@@ -10,6 +10,7 @@ from viswords.classifiers.base import TrainingSet
 from viswords.classifiers.svm.linear import LinearSVM
 from viswords.encoders.channel import Channels, vector_map_of
 from viswords.encoders.grid import grid_of
+from viswords.encoders.histogram import Histogram
 from viswords.runtime.seeding import rng_for
 from viswords.runtime.workers import Threads
 from viswords.settings import apportion
@@ -66,7 +67,7 @@ def merge_into_topics(
             topics = adopt_unseen(found.word_labels, centroids, size)
             if clusters is None:  # the first vocabulary's clusters of images serve the whole table
                 clusters = found.image_labels[:, None] == np.arange(len(found.table))
-        merged[channel] = channel.replace(dataclasses.replace(counter, word_map=topics))
+        merged[channel] = channel.with_encoder(dataclasses.replace(counter, word_map=topics))
         tables.append(merge_columns(counts, topics, size))
     assert clusters is not None
     kept = [
@@ -78,7 +79,9 @@ def merge_into_topics(
 def _roles(corpus: Corpus, channels: Channels, images: np.ndarray, seed: int) -> list[np.ndarray]:
     """For each histogram, its words' roles. One classifier on all the words says what they mean."""
     counting, rng = counters(channels), rng_for(seed, "roles")
-    plain = [each.replace(dataclasses.replace(c, kernel_map="sqrt")) for each, c in counting]
+    plain = [
+        each.with_encoder(dataclasses.replace(c, kernel_map=_root_for(c))) for each, c in counting
+    ]
     labels = corpus.dataset.labels.take(images)
     data = TrainingSet(corpus.vectors(plain, images), labels, np.arange(len(images)))
     weights = LinearSVM.solve(data, "auto", rng, corpus.runtime)[0].class_weights()
@@ -93,6 +96,10 @@ def _roles(corpus: Corpus, channels: Channels, images: np.ndarray, seed: int) ->
         centroids = counter.codebook.centroids
         roles.append(role_vectors(contexts, votes, centroids, rng, corpus.runtime.threads))
     return roles
+
+
+def _root_for(counter: Histogram) -> str:
+    return "cbrt" if counter.kernel_map == "cbrt" else "sqrt"
 
 
 def _clustered(

@@ -1,11 +1,13 @@
 """Training one model on all of a data set."""
 
 import dataclasses
+import logging
 
 import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.data.runner import name_of_image
+from viswords.encoders.channel import first_words
 from viswords.errors import InputError, some_of, warn
 from viswords.model.diagnostics import Diagnostics
 from viswords.model.fitted import Model
@@ -24,9 +26,11 @@ def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model
     with Corpus(dataset, settings, runtime) as corpus:
         _note_conflicting_copies(corpus)
         facts: dict[str, object] = {}
+        trial = Trial(settings, np.arange(len(dataset)), calibrated=True)
         if "auto" in (settings.keep, settings.n_topics):
-            settings, facts["score_by_size"] = choose_size(corpus, settings)
-        [fitted] = fit_many(corpus, [Trial(settings, np.arange(len(dataset)), calibrated=True)])
+            trial, facts = choose_size(corpus, trial)
+        [fitted] = fit_many(corpus, [trial])
+        _note_fewer_words(fitted)
         if not fitted.calibration.n_images:
             warn("No class has an image or group to hold out, so the probabilities are a guess.")
         facts |= fitted.classifier.facts() | {
@@ -64,6 +68,15 @@ def _note_conflicting_copies(corpus: Corpus) -> None:
     ]
     if pairs:
         warn(f"Identical images have different labels: {some_of(pairs, 2)}.")
+
+
+def _note_fewer_words(fitted: Fitted) -> None:
+    n_words = first_words(fitted.vocabularies)[-1]
+    if n_words < fitted.trial.settings.n_words and not fitted.trial.without:
+        logging.getLogger("viswords").info(
+            f"The images have distinct descriptors for only {n_words:,} of the "
+            f"{fitted.trial.settings.n_words:,} words."
+        )
 
 
 def _diagnostics(fitted: Fitted) -> Diagnostics:

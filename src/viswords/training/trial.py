@@ -25,6 +25,7 @@ class Trial:
         word_images: other images than `train`, from which words are learned, ranked and merged.
         vocabulary_images: still other images, from which they are only learned.
         labels: other labels than the data set's, for the classifier.
+        without: the positions of extractors whose vocabularies are left out.
         drop_words: lose the descriptors of words that are not kept, instead of reassigning them.
         random_start: start the topics at random, instead of from their centroids.
         transform: a user's own last step from word counts to vectors, fitted on given images.
@@ -37,6 +38,7 @@ class Trial:
     word_images: np.ndarray | None = None
     vocabulary_images: np.ndarray | None = None
     labels: Labels | None = None
+    without: tuple[int, ...] = ()
     drop_words: bool = False
     random_start: bool = False
     transform: Callable[[Corpus, Channels, np.ndarray], VectorsOf] | None = None

@@ -10,13 +10,12 @@ from viswords.encoders.sampling import Sample, SampleSettings, sample_descriptor
 from viswords.errors import InputError
 from viswords.features.base import Extractor
 from viswords.features.precomputed import note_packed_bits
-from viswords.registry import ENCODERS
 from viswords.settings import EncoderSettings, Settings, apportion
 from viswords.training.corpus import Corpus
 from viswords.vocabulary.seeds import distinct_rows
 
 _FEWEST_SAMPLES = 150_000
-_SAMPLES_PER_WORD = 25
+_SAMPLES_PER_WORD, _SAMPLES_PER_OWN_WORD = 25, 1000
 
 Samples = tuple[Sample, ...]
 """One for each of a corpus's extractors."""
@@ -27,10 +26,19 @@ def take_samples(
 ) -> Samples:
     """With `strict`, an unreadable image is an error, rather than left for a later pass to name."""
     plans = _encoder_settings(corpus.extractors, settings)
-    total = settings.n_samples or max(_FEWEST_SAMPLES, _SAMPLES_PER_WORD * settings.n_words)
-    shares = np.array([extractor.word_share for extractor in corpus.extractors])
-    sizes = tuple(math.ceil(total * (share or 1)) for share in shares / shares.sum())
-    skip_flat = ENCODERS[plans[0].encoding].load().skips_flat_patches
+    shares = [extractor.word_share for extractor in corpus.extractors]
+    if settings.n_samples:
+        sizes = tuple(math.ceil(settings.n_samples * share / sum(shares)) for share in shares)
+    else:
+        most_words = settings.n_words * max(shares) / sum(shares)
+        largest = max(_FEWEST_SAMPLES, _SAMPLES_PER_WORD * most_words)
+        sizes = tuple(math.ceil(largest * share / max(shares)) for share in shares)
+    # An extractor that has no share in the words sets its own number of them.
+    sizes = tuple(
+        size or _SAMPLES_PER_OWN_WORD * plan.n_words
+        for size, plan in zip(sizes, plans, strict=True)
+    )
+    skip_flat = EncoderSettings.of(settings).encoder.skips_flat_patches
     sampling = SampleSettings(sizes, settings.position, skip_flat, settings.random_state)
     return corpus.once(_sample, sampling, settings.per_class_vocabulary, images, strict)
 
@@ -58,15 +66,15 @@ def learn_vocabulary(
     if len(corpus.extractors) > 1:
         settings = _within_reach(settings, sample)
     with runtime.progress("Learning the vocabulary", None):
-        encoder = ENCODERS[settings.encoding].load().fit(sample, settings, runtime)
-    return Channel(extractor, encoder, extractor.weight)
+        encoder = settings.encoder.fit(sample, settings, runtime)
+    return Channel(extractor, encoder)
 
 
 def _encoder_settings(
     extractors: tuple[Extractor, ...], settings: Settings
 ) -> list[EncoderSettings]:
     shared = EncoderSettings.of(settings)
-    ENCODERS[shared.encoding].load().check_settings(shared)
+    shared.encoder.check_settings(shared)
     sizes = apportion(settings.n_words, [extractor.word_share for extractor in extractors])
     return [
         extractor.encoder_settings(dataclasses.replace(shared, n_words=size))

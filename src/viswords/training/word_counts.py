@@ -65,5 +65,5 @@ def with_idf(corpus: Corpus, channels: Channels, images: np.ndarray) -> Channels
         counts = word_counts(corpus, [channel], images)
         spread = images_with_word(merge_columns(counts, counter.word_map, counter.n_columns))
         idf = (np.log((1 + len(images)) / (1 + spread)) + 1).astype(np.float32)
-        weighted[channel] = channel.replace(dataclasses.replace(counter, idf=idf))
+        weighted[channel] = channel.with_encoder(dataclasses.replace(counter, idf=idf))
     return tuple(weighted.get(channel, channel) for channel in channels)

@@ -77,7 +77,7 @@ class Codebook(Stage):
         check_width(descriptors.shape[1], self.width)
         if descriptors.dtype != np.uint8 and self.centroids.dtype == np.uint8:
             return self._in_floats.assign(descriptors, exact, threads)
-        if (exact and self.cells is not None) or (threads.device and self.cells is None):
+        if exact and self.cells is not None:
             return nearest(descriptors, self.centroids, threads)
         words, first, second = self._packed
 

@@ -9,7 +9,6 @@ from viswords.runtime.simd import aligned
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import search_kernel
 from viswords.vocabulary.search_kernel import TILE
-from viswords.vocabulary.torch_search import nearest_on
 
 WIDEST_BYTES = 8192
 """Scores of wider uint8 descriptors could overflow 32 bits, so those are searched as floats."""
@@ -96,8 +95,6 @@ def nearest(
     descriptors: np.ndarray, centroids: np.ndarray, threads: Threads = SERIAL
 ) -> np.ndarray:
     """Each descriptor's nearest centroid, exactly. Both have the same type."""
-    if threads.device is not None:
-        return nearest_on(threads.device, descriptors, centroids)
     words = Words(centroids)
     packed = words.pack_all()
     parts = task_slices(len(descriptors), centroids.size)

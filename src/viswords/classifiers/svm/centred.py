@@ -35,7 +35,7 @@ class Centred:
 
         def distances(part: slice) -> np.ndarray:
             block = some.block(slice(part.start, part.stop, 4)) - mean
-            return np.einsum("ij,ij->i", block, block)
+            return np.asarray(np.einsum("ij,ij->i", block, block))
 
         # The median, because an image with few descriptors can lie very far out.
         typical = float(np.median(np.concatenate(list(threads.map(distances, parts)))))

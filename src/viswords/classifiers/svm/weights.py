@@ -108,7 +108,7 @@ class SparseWeights:
 
     def first(self, count: int) -> np.ndarray:
         totals = self._totals[:count].astype(np.float32)
-        return self._sums[:, :count].T - np.outer(totals, self._data.mean)
+        return np.asarray(self._sums[:, :count].T - np.outer(totals, self._data.mean))
 
 
 @summing_kernel

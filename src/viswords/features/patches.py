@@ -1,0 +1,120 @@
+"""Small patches of the image, which see fine texture, its contrast, and edges between colours."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from viswords.features.base import Features
+from viswords.features.lab import LabExtractor, placed, places_in
+from viswords.runtime import simd
+from viswords.runtime.jit import kernel
+from viswords.runtime.simd import load, store
+from viswords.settings import EncoderSettings
+
+WIDTH = 32
+_SIDE = 5
+_TERMS_OF_BAND = (24, 3, 3)
+_N_TERMS = sum(_TERMS_OF_BAND)
+_GAIN, _WHITENING_POWER = 71.0, 0.75
+_FLAT_VARIANCE = 0.01
+_FAINT_VARIANCE = 36.0
+"""A patch that varies less than this keeps its contrast, and a bolder one is evened out."""
+
+
+@dataclass
+class Patches(LabExtractor):
+    """The cosine transform of 5 x 5 patches in Lab, without their means.
+
+    Descriptors come row by row. Their 32 bytes hold 24 terms of lightness, 3 of each colour axis
+    and 2 of padding, with 128 for nothing. Finer terms are amplified, because pictures have less
+    of them. A flat patch gets a zero descriptor, and an image narrower than a patch gets none.
+
+    Args:
+        step (int, default 2): pixels between windows, after shrinking. It is halved for an image
+            of at most 80 x 80 pixels.
+        max_size (int or None, default 160): a larger image is shrunk until its longest side is
+            this long. None keeps its scale.
+
+    Raises:
+        InputError: if a setting is not a whole number above 0.
+
+    Examples:
+        >>> import viswords as vw
+        >>> vw.Patches(step=4).extract("photo.png").descriptors.shape
+        (576, 32)
+    """
+
+    side = _SIDE
+    word_share, usual_share = 0.5, 0.6
+    sees = "pattern"
+
+    def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:
+        if shared.has_counts:
+            return shared
+        # Cells would multiply the vector's width and gain nothing, and PCA drops the padding.
+        return dataclasses.replace(shared, grid=(1,), pca=min(shared.pca or WIDTH, _N_TERMS))
+
+    def as_seen(self, patch: Image.Image) -> Image.Image:
+        """It sees how the pixels differ, and not their mean brightness or colour."""
+        values = np.asarray(super().as_seen(patch), np.float32) / 2.55
+        values = values - values.mean(axis=(0, 1))
+        shown = 128 + 64 * values / np.sqrt(values.var() + _FAINT_VARIANCE)
+        return Image.fromarray(shown.clip(0, 255).astype(np.uint8))
+
+    def describe_lab(self, lab: np.ndarray, image_size: tuple[int, int]) -> Features:
+        rows, columns = places = places_in(lab, int(self.step), _SIDE // 2)
+        descriptors = np.zeros((len(rows) * len(columns), WIDTH), np.uint8)
+        _describe(lab, rows, columns, *_cosine_basis(), descriptors)
+        return placed(descriptors, places, _SIDE, lab, image_size)
+
+
+@functools.cache
+def _cosine_basis() -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's part in each term, as (bands, side, side, terms), and each term's gain.
+
+    The basis is scaled so that the squares of a band's terms sum to its variance.
+    """
+    waves = np.cos(np.pi / _SIDE * np.outer(np.arange(_SIDE), np.arange(_SIDE) + 0.5))
+    waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+    coarse_first = sorted(np.ndindex(_SIDE, _SIDE), key=lambda pair: pair[0] ** 2 + pair[1] ** 2)
+    terms = [
+        (band, *frequencies)
+        for band, count in enumerate(_TERMS_OF_BAND)
+        for frequencies in coarse_first[1 : 1 + count]
+    ]
+    basis, gains = np.zeros((3, _SIDE, _SIDE, WIDTH), np.float32), np.zeros(WIDTH, np.float32)
+    for term, (band, down, across) in enumerate(terms):
+        basis[band, :, :, term] = np.outer(waves[down], waves[across]) / _SIDE
+        gains[term] = _GAIN * np.hypot(down, across) ** _WHITENING_POWER
+    return basis, gains
+
+
+@kernel
+def _describe(
+    lab: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    basis: np.ndarray,
+    gains: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out`, which comes as zeros, for the patches centred at `rows` by `columns`."""
+    for row in range(len(rows)):
+        for column in range(len(columns)):
+            top, left = rows[row] - _SIDE // 2, columns[column] - _SIDE // 2
+            terms, at = simd.repeat(np.float32(0), WIDTH), 0
+            for band in range(len(lab)):
+                for y in range(_SIDE):
+                    for x in range(_SIDE):
+                        value = lab[band, np.uintp(top + y), np.uintp(left + x)]
+                        terms = terms + load(basis, at, WIDTH) * value
+                        at += WIDTH
+            variance = simd.total(terms * terms)
+            if variance >= _FLAT_VARIANCE:
+                scale = 1 / np.sqrt(variance + _FAINT_VARIANCE)
+                levels = terms * load(gains, 0, WIDTH) * scale + 128.5
+                clipped = simd.to_int(simd.minimum(simd.maximum(levels, 1), 255))
+                store(out, (row * len(columns) + column) * WIDTH, simd.to_byte(clipped))

@@ -1,0 +1,1 @@
+"""Pretrained networks, built from their published weights and run by ONNX Runtime."""
