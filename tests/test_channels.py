@@ -140,7 +140,6 @@ def test_a_windows_sums_are_the_total_of_its_regions(encoding):
 def test_one_line_registers_an_extractor(monkeypatch, tmp_path):
     monkeypatch.setattr(Squares, "__module__", "viswords.features.sift")
     monkeypatch.setattr("viswords.features.sift.Squares", Squares, raising=False)
-    monkeypatch.setattr(Squares, "is_built_in", False)
     monkeypatch.setitem(registry.EXTRACTORS, "sq", registry.Kind("features.sift:Squares", "step"))
     images, labels = textures(3)
     vw.ImageClassifier(features="sq", n_words=20).fit(images, labels).save(tmp_path / "m")
@@ -156,3 +155,69 @@ def test_totals_are_divided_in_proportion(seed):
     assert parts.sum() == total and (parts <= shares).all()
     assert np.count_nonzero(parts) == min(total, len(shares))
     assert np.abs(parts - np.multiply(shares, total / sum(shares))).max() < len(shares)
+
+
+class Renamed(Squares):
+    def __init__(self, spacing=8, gain=1.0):
+        super().__init__(spacing, gain)
+
+
+class Relayed(vw.DenseSIFT):
+    def __init__(self, gain=1, **others):
+        super().__init__(**others)
+        self.gain = gain
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen(vw.Extractor):
+    step: int = 8
+    gain: float = 1.0
+
+    describe = Squares.describe
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Renamed, "spacing"), (Relayed, "step"), (Frozen, "step")]
+)
+def test_settings_are_kept_however_a_subclass_holds_them(kind, name, tmp_path):
+    changed = clone(kind(**{name: 3})).set_params(gain=2)
+    assert (changed.step, changed.gain) == (3, 2)
+    vw.ImageClassifier(features=changed, n_words=9).fit(*textures(2)).save(tmp_path / "m")
+    assert vw.load(tmp_path / "m", features=kind(**{name: 3, "gain": 2})).features.step == 3
+    with pytest.raises(vw.InputError, match="your own extractor"):
+        vw.load(tmp_path / "m", features=kind(**{name: 4, "gain": 2}))
+
+
+def test_an_overridden_describe_is_used_and_cannot_spoil_the_others_pixels():
+    class Sparser(vw.Patches):
+        def describe(self, pixels):
+            found = super().describe(pixels)
+            pixels[:] = 0
+            return vw.Features(found.descriptors[::10], found.xy[::10])
+
+    class Vandal(Squares):
+        def describe(self, pixels):
+            found = super().describe(pixels)
+            pixels[:] = 0
+            return found
+
+    (images, labels), features = textures(2), [Sparser(), Vandal(), "dense-sift"]
+    fitted = vw.ImageClassifier(features=features, n_words=25, grid=(1,)).fit(images, labels)
+    counts = fitted.encode(images[:1], counts=True)[0]
+    assert counts[:5].sum() == len(vw.Patches().extract(images[0])) // 10
+    assert np.count_nonzero(counts[15:]) > 1
+
+
+def test_a_loaded_models_features_can_be_changed(model_file):
+    loaded = vw.load(model_file).set_params(features="dense-sift", n_words=9)
+    assert len(loaded.fit(*textures(2)).model_.channels) == 1
+
+
+def test_a_plain_class_takes_no_words_from_the_others():
+    images, labels = textures(2)
+    images, labels = (
+        [*images, *[np.full((40, 40, 3), (9, 9, n)) for n in (50, 90)]],
+        [*labels, "x", "x"],
+    )
+    fitted = vw.ImageClassifier(n_words=140, per_class_vocabulary=True).fit(images, labels)
+    assert fitted.model_.channels[0].encoder.n_words == 3 * 20 + 1

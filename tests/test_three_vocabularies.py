@@ -11,6 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 import viswords as vw
 from viswords.cli import options
 from viswords.data.labelled import Labels
+from viswords.features.pca import Projection
 from viswords.settings import Settings
 from viswords.training.ridge_judge import RidgeJudge
 
@@ -140,3 +141,17 @@ def test_what_the_presets_stand_for(given, features, n_words):
 
 def test_the_help_shows_the_default_presets_values():
     assert options._OF_DEFAULT_PRESET.items() <= vars(Settings.of()).items()
+
+
+@pytest.mark.parametrize("preset", ["default", "accurate"])
+def test_a_model_that_saw_no_colour_is_not_upset_by_it(preset):
+    (images, labels), (tests, _) = textures(4), textures(1, 50)
+    fitted = vw.ImageClassifier(preset, n_words=28, n_samples=9000).fit(images, labels)
+    with_cast = [image[..., None] * (1, 0.9, 0.7) for image in tests]
+    np.testing.assert_allclose(*map(fitted.predict_proba, (with_cast, tests)), atol=0.01)
+
+
+def test_directions_in_which_nothing_varied_are_dropped():
+    points = np.random.default_rng(0).normal(size=(200, 4)) * (1, 2, 0, 0)
+    projected = Projection.fit(points, 4).apply(np.full((1, 4), 9.0))
+    assert projected[0, :2].all() and not projected[0, 2:].any()

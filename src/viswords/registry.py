@@ -54,7 +54,7 @@ EXTRACTORS: "dict[str, Kind[Extractor]]" = {
     "precomputed": Kind("features.precomputed:Precomputed"),
 }
 
-_RESIDUALS = "grid projection position_scale vocabulary power"
+_RESIDUALS = "grid projection position_scale vocabulary power evens_words"
 ENCODERS: "dict[str, Kind[Encoder]]" = {
     "histogram": Kind(
         "encoders.histogram:Histogram", "grid projection codebook word_map idf kernel_map"
@@ -82,7 +82,8 @@ PARTS: dict[str, Kind[object]] = {
     "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size"),
     "descriptor-reader": Kind("features.precomputed:DescriptorReader"),
     "pixel-rule": Kind(
-        "data.pixels:PixelRule", "max_size intensity_range tail_percent min_side removes_offset"
+        "data.pixels:PixelRule",
+        "max_size intensity_range tail_percent min_side removes_offset drops_colour",
     ),
     "channel": Kind("encoders.channel:Channel", "extractor encoder weights share"),
     "layer": Kind("features.network:Layer", "network map_name form sees"),

@@ -218,10 +218,12 @@ class EncoderSettings:
     max_iter: int
     exact: bool
     random_state: int
+    among_others: bool
 
     @classmethod
     def of(cls, settings: Settings) -> "EncoderSettings":
-        return cls(*(getattr(settings, field.name) for field in dataclasses.fields(cls)))
+        shared = {f.name: getattr(settings, f.name) for f in dataclasses.fields(cls)[:-1]}
+        return cls(**shared, among_others=len(settings.feature_list) > 1)
 
     @property
     def has_counts(self) -> bool:

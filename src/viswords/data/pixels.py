@@ -38,6 +38,7 @@ class Picture:
     pixels: np.ndarray
     original_size: tuple[int, int]
     black: float = 0.0
+    has_colour: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class PixelRule:
         min_side: shrinking stops where the shorter side would fall below this, so that a thin
             image still holds whole patches.
         removes_offset: measure colours from the darkest value, where 0 is plainly not black.
+        drops_colour: read every picture as grey.
     """
 
     max_size: int | None = None
@@ -59,6 +61,7 @@ class PixelRule:
     tail_percent: float = 0.1
     min_side: int = 0
     removes_offset: bool = False
+    drops_colour: bool = False
 
     def __post_init__(self) -> None:
         # The values may come from a damaged model file.
@@ -94,7 +97,8 @@ class PixelRule:
         for band, plane in zip(pixels, planes, strict=False):
             band[...] = plane
         colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / _FAINT_CHROMA, 1)
-        return Picture(np.moveaxis(pixels, 0, 2), original_size, black * colourfulness)
+        has_colour = colourfulness > 0 or (len(planes) > 1 and bool(pixels[1:].any()))
+        return Picture(np.moveaxis(pixels, 0, 2), original_size, black * colourfulness, has_colour)
 
     def _warn_if_unscaled(self, bands: np.ndarray) -> None:
         """The words are the same for every image, so that Python shows them once."""
@@ -127,7 +131,7 @@ class PixelRule:
         if colour and self.removes_offset and not self.intensity_range:
             zero = _stored_zero(bands, known, black, white)
         full = white - zero
-        has_chroma = colour and bands.shape[2] >= 3 and full > 0
+        has_chroma = colour and not self.drops_colour and bands.shape[2] >= 3 and full > 0
         own_black = (black - zero) / full if has_chroma else 0.0
         chroma = [_chroma(bands, band, grey, full, known) for band in (0, 2) if has_chroma]
         grey -= np.float32(black)

@@ -17,6 +17,7 @@ from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import digest_of, fields_of
 from viswords.settings import EncoderSettings
 from viswords.vocabulary.codebook import Codebook, learn_codebook
+from viswords.vocabulary.seeds import distinct_rows
 
 if TYPE_CHECKING:
     from viswords.encoders.histogram import Histogram
@@ -123,7 +124,12 @@ def learn_words(
 
     def learn() -> list[np.ndarray]:
         rng = rng_for(settings.random_state, "vocabulary")
-        sizes = map(len, np.array_split(range(settings.n_words), len(sources)))
+        sizes = list(map(len, np.array_split(range(settings.n_words), len(sources))))
+        if settings.among_others:  # a plain class may have few descriptors of one kind
+            counter = np.random.default_rng(0)
+            sizes = [
+                len(distinct_rows(*pair, counter)) for pair in zip(sources, sizes, strict=True)
+            ]
         books = [
             learn_codebook(source, size, rng, settings.max_iter, settings.exact, runtime.threads)[0]
             for source, size in zip(sources, sizes, strict=True)

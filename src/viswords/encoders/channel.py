@@ -59,10 +59,11 @@ def relocated_channels(
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """An image's row for each channel, and whether it was shrunk."""
+    """An image's row for each channel, and the facts that `Described` has."""
 
     rows: Sequence[np.ndarray]
     shrunk: bool
+    is_grey: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,11 @@ class RowMaker:
         extractors = [channel.extractor for channel in self.channels]
         key = self.reader.cache_key(job.image, extractors) if self.remember and job.cache else None
         if key is None or job.cache is None:
-            *rows, shrunk = self._arrays(job)
+            *rows, facts = self._arrays(job)
         else:
             key = digest_of(key, *(channel.encoder.row_digest for channel in self.channels))
-            *rows, shrunk = job.cache.remember(key, lambda: self._arrays(job))
-        return Encoded(rows, bool(shrunk[0]))
+            *rows, facts = job.cache.remember(key, lambda: self._arrays(job))
+        return Encoded(rows, *facts.tolist())
 
     def _arrays(self, job: ImageJob) -> list[np.ndarray]:
         extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
@@ -102,4 +103,4 @@ class RowMaker:
             channel.encoder.finish(its_sums) if id(channel.extractor) in not_blank else NO_ROW
             for channel, its_sums in zip(self.channels, sums, strict=True)
         ]
-        return [*rows, np.array([described.shrunk])]
+        return [*rows, np.array([described.shrunk, described.is_grey])]

@@ -77,8 +77,8 @@ def _frame_of(features: Features) -> tuple[np.ndarray, np.ndarray]:
     """The corner and size of the image, or without a size those of the box around the positions."""
     if features.xy is None:
         raise InputError(
-            "Spatial cells and `position` need positions. Give each image as "
-            "(descriptors, xy, (width, height)), or use grid=(1,) and position=False."
+            "Spatial cells and `position` need positions. Use grid=(1,) and position=False, or "
+            "give them: as an extractor's xy, or each image as (descriptors, xy, (width, height))."
         )
     if features.image_size is None:
         return features.xy.min(axis=0), np.ptp(features.xy, axis=0).clip(1e-9)

@@ -38,12 +38,15 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
 
     Attributes:
         position_scale: each descriptor gets its place in the image, from -0.5 to 0.5, times this.
+        evens_words: divide each word's sums by the root of their length, so that a pattern that is
+            repeated all over an image does not drown the others.
     """
 
     projection: Projection | None
     position_scale: float
     vocabulary: Words
     power: bool
+    evens_words: bool = False
 
     skips_flat_patches = True
     default_settings: ClassVar[Mapping[str, object]] = {
@@ -76,7 +79,9 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
         points = for_clustering(points)
         codebook = learn_words(points, sample.bounds, settings, runtime)
         vocabulary = cls._vocabulary_from(codebook, points, runtime)
-        return cls(settings.grid, projection, scale, vocabulary, settings.kernel_map == "sqrt")
+        power = settings.kernel_map == "sqrt"
+        evens_words = power and settings.among_others
+        return cls(settings.grid, projection, scale, vocabulary, power, evens_words)
 
     @classmethod
     @abstractmethod
@@ -165,9 +170,12 @@ class ResidualEncoder(Encoder, Generic[Words], ABC):
         return cells
 
     def _normalised(self, cells: np.ndarray) -> np.ndarray:
-        cells = cells.reshape(len(cells), -1)
+        cells = cells.reshape(len(cells), self.n_words, -1)
         if self.power:
             cells = np.copysign(np.sqrt(np.abs(cells)), cells)
+        if self.evens_words:
+            cells /= (np.einsum("ijk,ijk->ij", cells, cells) ** 0.25).clip(1e-9)[..., None]
+        cells = cells.reshape(len(cells), -1)
         level_sizes = np.square(self.grid, dtype=np.float32)[grid_of(self.grid).level_of_cell]
         lengths = np.sqrt(np.einsum("ij,ij->i", cells, cells) * level_sizes * len(self.grid))
         return np.asarray(cells / lengths.clip(1e-30)[:, None])

@@ -572,4 +572,8 @@ def load(
     model = load_model(
         path, weights=None if weights is None else os.fspath(weights), own_extractors=own
     )
-    return ImageClassifier(**model.settings)._adopt(model)
+    settings = dict(model.settings)
+    # Where the features say it already, `colour` would only overrule a later change of them.
+    if Settings.of(features=settings["features"]).colour == settings["colour"]:
+        settings["colour"] = None
+    return ImageClassifier(**settings)._adopt(model)

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from PIL import Image
 from viswords.data.pixels import ImageSource, PixelRule
 from viswords.errors import InputError
 from viswords.features.views import FLIPPED, MIRRORED, TRANSPOSED, View
-from viswords.runtime.stage import digest_of
+from viswords.runtime.stage import digest_of, fields_of
 from viswords.settings import EncoderSettings, Settings
 from viswords.vocabulary.codebook import as_descriptors
 
@@ -66,9 +66,9 @@ class Features:
 class Extractor(ABC):
     """A kind of local descriptor. Subclass it, and write `describe`, to use your own.
 
-    Keep each argument of ``__init__`` in an attribute of the same name, as a dataclass does. An
-    extractor is shared between threads, so `describe` must not change it. A saved model records
-    your class's name and settings but no code, so pass the extractor to `load` again.
+    Its settings are the arguments of ``__init__``, and it may be a dataclass. It is shared between
+    threads, so `describe` must not change it. A saved model records your class's name and settings
+    but no code, so pass the extractor to `load` again.
 
     Attributes:
         wants_colour (bool, default False): whether `describe` gets RGB instead of grey.
@@ -102,6 +102,12 @@ class Extractor(ABC):
     """Likewise its weight in the vector, unless held-out images call for another."""
     sees: str | None = None
     """A plain word for what it goes by, such as "shape"."""
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        # A subclass may keep its arguments under other names, or only what it makes of them.
+        extractor = super().__new__(cls)
+        vars(extractor)["_arguments"] = args, kwargs
+        return extractor
 
     @abstractmethod
     def describe(self, pixels: np.ndarray) -> Features:
@@ -137,13 +143,24 @@ class Extractor(ABC):
         return self.features_of(View(picture.pixels, picture.black))
 
     def features_of(self, view: View) -> Features:
-        return view.once(id(self), lambda: self.describe_view(view))
+        compute = self._checked_features if self.has_own_describe else self.describe_view
+        return view.once(id(self), lambda: compute(view))
 
     def describe_view(self, view: View) -> Features:
-        """Override this instead of calling `describe` to share work through `View.once`."""
-        found = self.describe(view.rgb if self.wants_colour else view.grey)
-        if self.is_built_in:
-            return found
+        """A built-in extractor overrides this to share work through `View.once`."""
+        return self.describe(view.rgb if self.wants_colour else view.grey)
+
+    def describe_as_view(self, pixels: np.ndarray) -> Features:
+        """What `describe` is for an extractor that overrides `describe_view`."""
+        return self.describe_view(View(PixelRule(None, (0, 1)).read(pixels, colour=True).pixels))
+
+    @property
+    def has_own_describe(self) -> bool:
+        return not type(self).describe.__module__.startswith("viswords.")
+
+    def _checked_features(self, view: View) -> Features:
+        # A user's code may change the pixels, which the other extractors share.
+        found = self.describe((view.rgb if self.wants_colour else view.grey).copy())
         if not isinstance(found, Features):
             raise InputError(f"{type(self).__name__}.describe must return a viswords.Features.")
         return checked(Features(found.descriptors, found.xy, found.patch_sizes, view.size))
@@ -196,13 +213,27 @@ class Extractor(ABC):
 
     # With these three, scikit-learn can clone an extractor and reach in, as in `features__step`.
     def get_params(self, deep: bool = True) -> dict[str, object]:
-        names = inspect.signature(type(self)).parameters
-        return {name: getattr(self, name) for name in names if hasattr(self, name)}
+        args, kwargs = vars(self).get("_arguments", ((), {}))
+        signature = inspect.signature(type(self).__init__)
+        params: dict[str, object] = {}
+        bound = signature.bind_partial(self, *args, **kwargs)
+        bound.apply_defaults()
+        for name, parameter in list(signature.parameters.items())[1:]:
+            if parameter.kind is parameter.VAR_KEYWORD:
+                inherited = fields_of(self) if is_dataclass(self) else {}
+                params |= inherited | bound.arguments[name]
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                params[name] = bound.arguments.get(name)
+        # An attribute may have been changed since, but a method of that name is something else.
+        current = {name: getattr(self, name, given) for name, given in params.items()}
+        return {n: params[n] if inspect.ismethod(now) else now for n, now in current.items()}
 
     def set_params(self, **params: object) -> Self:
         if unknown := params.keys() - self.get_params().keys():
             raise InputError(f"{type(self).__name__} has no setting {', '.join(sorted(unknown))}.")
-        vars(self).update(vars(type(self)(**self.get_params() | params)))
+        changed = type(self)(**self.get_params() | params)
+        for name in (*vars(changed), *getattr(changed, "__slots__", ())):
+            object.__setattr__(self, name, getattr(changed, name))
         return self
 
     def __sklearn_clone__(self) -> Self:

@@ -85,4 +85,6 @@ def _plain(value: object) -> object:
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, Extractor):
+        return {type(value).__name__: plain_settings(value)}
     return getattr(value, "__name__", type(value).__name__)

@@ -24,7 +24,7 @@ class Chroma(Extractor):
     sees = "colour"
 
     def describe(self, pixels: np.ndarray) -> Features:
-        return self.extract(pixels)
+        return self.describe_as_view(pixels)
 
     def describe_view(self, view: View) -> Features:
         found, (width, height) = self.patches_of.features_of(view), view.size

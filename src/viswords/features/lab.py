@@ -42,7 +42,7 @@ class LabExtractor(Extractor):
         return cls(step, settings.max_size and max(settings.max_size // 2, MAX_SIZE))
 
     def describe(self, pixels: np.ndarray) -> Features:
-        return self.extract(pixels)
+        return self.describe_as_view(pixels)
 
     def describe_view(self, view: View) -> Features:
         size = self.max_size

@@ -62,12 +62,14 @@ class Network(Extractor):
         """Equal for networks that give the same maps."""
 
     def describe(self, pixels: np.ndarray) -> Features:
-        return self.extract(pixels)
+        return self.describe_as_view(pixels)
 
     def describe_view(self, view: View) -> Features:
         return Layer(self, self.plain_map, "unit").describe_view(view)
 
     def parts(self, settings: Settings) -> tuple[Extractor, ...]:
+        if self.has_own_describe:
+            return (self,)
         uses = [
             use
             for use in self.uses
@@ -122,7 +124,7 @@ class Layer(Extractor):
         self.own_encoding: Mapping[str, object] = {}
 
     def describe(self, pixels: np.ndarray) -> Features:
-        return self.extract(pixels)
+        return self.describe_as_view(pixels)
 
     def describe_view(self, view: View) -> Features:
         maps = view.once(self._network_key, lambda: self._maps(view))

@@ -32,8 +32,10 @@ class Projection(Stage):
         for part in slices(len(points), 8192):
             centred = points[part] - mean
             scatter += centred.T @ centred
-        axes = np.linalg.eigh(scatter)[1][:, ::-1][:, :n_components]
+        variances, axes = (each[..., ::-1][..., :n_components] for each in np.linalg.eigh(scatter))
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n_components)])
+        # Nothing was learned about a direction in which the sample never varied.
+        signs[variances <= 1e-9 * np.trace(scatter)] = 0
         return cls(mean, np.ascontiguousarray(axes * signs, np.float32))
 
     def apply(self, descriptors: np.ndarray) -> np.ndarray:

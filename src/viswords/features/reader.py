@@ -1,5 +1,6 @@
 """From whatever the user calls an image to each extractor's descriptors."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,10 +20,15 @@ from viswords.runtime.workers import batches
 
 @dataclass(frozen=True, eq=False)
 class Described:
-    """For each view of an image, every extractor's features. They are made as they are read."""
+    """For each view of an image, every extractor's features. They are made as they are read.
+
+    Attributes:
+        is_grey: whether an extractor looked for colour and there was none.
+    """
 
     views: Iterable[Sequence[Features]]
     shrunk: bool = False
+    is_grey: bool = False
 
 
 class Reader(Stage, ABC):
@@ -40,6 +46,10 @@ class Reader(Stage, ABC):
     @abstractmethod
     def picture(self, image: object, max_size: int) -> np.ndarray:
         """Upright RGB bytes to show, by the intensity rule that the model applies."""
+
+    def in_grey(self) -> "Reader":
+        """A reader that drops colour, for a model that has never seen any."""
+        return self
 
     def cache_key(self, image: object, extractors: Sequence[Extractor]) -> bytes | None:
         """None unless the features depend on nothing but a file and the settings."""
@@ -77,12 +87,12 @@ class ImageReader(Reader):
         stored = [cache.get(key) if cache and key else None for key in keys]
         known = {at: _unpacked(arrays) for at, arrays in enumerate(stored) if arrays}
         if stored[0] and len(known) == len(extractors):
-            return Described(zip(*known.values(), strict=True), bool(stored[0][0][0]))
+            return Described(zip(*known.values(), strict=True), *stored[0][0].tolist())
 
         in_colour = any(extractor.wants_colour for extractor in extractors)
         picture = self.pixel_rule.read(cast("ImageSource", image), in_colour)
         size = picture.pixels.shape[1], picture.pixels.shape[0]
-        shrunk = size != picture.original_size
+        facts = size != picture.original_size, in_colour and not picture.has_colour
         to_store: dict[int, list[Features]] = {
             at: [] for at, key in enumerate(keys) if key and at not in known
         }
@@ -98,9 +108,13 @@ class ImageReader(Reader):
                 yield found
             for at, key in enumerate(keys):
                 if cache and key and at in to_store:
-                    cache.put(key, _packed(to_store[at], shrunk))
+                    cache.put(key, _packed(to_store[at], facts))
 
-        return Described(each_view(), shrunk)
+        return Described(each_view(), *facts)
+
+    def in_grey(self) -> "ImageReader":
+        rule = dataclasses.replace(self.pixel_rule, drops_colour=True)
+        return dataclasses.replace(self, pixel_rule=rule)
 
     def fingerprint(self, image: object) -> bytes:
         if isinstance(image, ImageFile):
@@ -109,7 +123,7 @@ class ImageReader(Reader):
         return digest_of(array if array.dtype.kind in "buif" else None)
 
     def picture(self, image: object, max_size: int) -> np.ndarray:
-        rule = PixelRule(max_size, self.pixel_rule.intensity_range, removes_offset=True)
+        rule = dataclasses.replace(self.pixel_rule, max_size=max_size, min_side=0)
         picture = rule.read(cast("ImageSource", image), colour=True)
         return to_bytes(as_rgb(picture.pixels, picture.black))
 
@@ -123,8 +137,8 @@ def _in_whole_image(extractor: Extractor, view: View, upright_size: tuple[int, i
     return Features(found.descriptors, xy, found.patch_sizes, size, view.turn)
 
 
-def _packed(views: list[Features], shrunk: bool) -> list[np.ndarray]:
-    arrays = [np.array([shrunk])]
+def _packed(views: list[Features], of_image: tuple[bool, bool]) -> list[np.ndarray]:
+    arrays = [np.array(of_image)]
     for found in views:
         assert found.xy is not None and found.patch_sizes is not None and found.image_size
         facts = np.array([*found.image_size, found.view])

@@ -36,6 +36,10 @@ class Analysis:
         return all(view.is_blank for view in self.views)
 
     @property
+    def can_be_shown(self) -> bool:
+        return not self.is_blank and self.views[0].xy is not None
+
+    @property
     def row(self) -> np.ndarray:
         return NO_ROW if self.is_blank else self.channel.encoder.finish(self.sums)
 

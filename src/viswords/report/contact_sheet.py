@@ -68,7 +68,7 @@ def show_file(ax: Axes, image: object, caption: str, if_missing: str) -> None:
     ax.set_axis_off()
     ax.set_title(as_text(caption), fontsize=8)
     try:
-        ax.imshow(ImageReader(PixelRule()).picture(image, _SIDE))
+        ax.imshow(ImageReader(PixelRule(removes_offset=True)).picture(image, _SIDE))
     except ImageError:
         ax.imshow(np.full((3, 4, 3), 0.9))
         ax.text(1.5, 1, if_missing, ha="center", va="center", fontsize=8)

@@ -104,7 +104,9 @@ class Gallery:
         spans, firsts = model.vector_map.spans, first_words(model.channels)
         for analysis, span, first in zip(of_model, spans, firsts, strict=False):
             # Where words are counted, the few coarse ones of other encoders would say less.
-            if analysis.is_blank or (counts_words and not analysis.channel.encoder.has_counts):
+            if not analysis.can_be_shown or (
+                counts_words and not analysis.channel.encoder.has_counts
+            ):
                 continue
             found, features = _patches(analysis, picture, number), analysis.features
             shares = analysis.shares(self._weights[label, span], vector[span])
@@ -120,7 +122,7 @@ class Gallery:
         extremes = [
             _nearest_patches(analysis, _patches(analysis, picture, number), first)
             for analysis, first in zip(of_ends, first_words(self._ends), strict=False)
-            if not analysis.is_blank
+            if analysis.can_be_shown
         ]
         return _Visit(Image.fromarray(picture), label, _joined(best), _joined(extremes), evidence)
 

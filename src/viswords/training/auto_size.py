@@ -46,8 +46,10 @@ def choose_size(corpus: Corpus, trial: Trial) -> tuple[Trial, dict[str, object]]
     if whole.without:
         most = sum(count for at, count in words.items() if at not in whole.without)
         whole = _with(whole, name, most)
-        facts["left_out"] = names = [name_of(corpus.extractors[at]) for at in whole.without]
-        _log.info(f"Left out {' and '.join(names)}, which added nothing.")
+        idle = [corpus.extractors[at] for at in whole.without]
+        facts["left_out"] = list(map(name_of, idle))
+        kinds = " and ".join(each.sees or name_of(each) for each in idle)
+        _log.info(f"Left out the words for {kinds}, which added nothing.")
 
     sizes = sorted({size for share in _SHARES if least <= (size := round(most * share)) < most})
     candidates = {size: _with(whole, name, size) for size in sizes} | {most: whole}

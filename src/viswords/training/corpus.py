@@ -30,7 +30,7 @@ class Corpus:
     Attributes:
         features: an extractor for each of the features that were asked for.
         extractors: one for each vocabulary. Unless `in_parts` is off, a network has several.
-        readable, shrunk, blank: for each image, known after the first `encode`.
+        readable, shrunk, grey, blank: for each image, known after the first `encode`.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Corpus:
         parts = [part for each in self.features for part in each.parts(settings)]
         self.extractors = relocated(parts if in_parts else self.features, device=runtime.device)
         self.readable = np.ones(len(dataset), bool)
-        self.shrunk, self.blank = np.zeros((2, len(dataset)), bool)
+        self.shrunk, self.grey, self.blank = np.zeros((3, len(dataset)), bool)
         self._max_size = settings.max_size
         self._store = RowStore(runtime.scratch)
         self._row_numbers: dict[Hashable, np.ndarray] = {}
@@ -102,6 +102,7 @@ class Corpus:
             else:
                 numbers[:, at] = [store.add(row) if len(row) else -1 for row in outcome.value.rows]
                 self.shrunk[at] = outcome.value.shrunk
+                self.grey[at] |= outcome.value.is_grey
             if at + 1 in _IMAGES_BEFORE_ROOM_CHECK:
                 store.check_room((store.n_bytes - bytes_before) * (len(images) / (at + 1) - 1))
         if not self._row_numbers:

@@ -17,6 +17,7 @@ from viswords.model.fitted import Model
 from viswords.registry import CLASSIFIERS
 from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import fields_of
+from viswords.settings import Settings
 from viswords.training.corpus import Corpus
 from viswords.training.kept_words import keep_best_words
 from viswords.training.topics import TopicSettings, merge_into_topics
@@ -62,9 +63,11 @@ class Fitted:
             for given, copy in zip(settings.feature_list, corpus.features, strict=True)
         )
         values = fields_of(settings) | {"features": features if len(features) > 1 else features[0]}
-        classes = corpus.dataset.labels.classes
+        classes, reader = corpus.dataset.labels.classes, corpus.reader
+        if corpus.grey[corpus.readable_of(self.trial.train)].all():
+            reader = reader.in_grey()
         return Model(
-            corpus.reader,
+            reader,
             corpus.off_device(self.channels),
             self.classifier,
             self.calibration,
@@ -109,7 +112,7 @@ def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None,
         labels, groups = _labels(corpus, trial).take(train), corpus.groups[train]
         data = TrainingSet(vectors_of(train), labels, groups, its_folds, _rebalances(trial, labels))
         kind = CLASSIFIERS[trial.settings.classifier].load()
-        classifier, held_out = kind.fit(data, trial.settings, corpus.runtime)
+        classifier, held_out = kind.fit(data, _with_cost(corpus, trial, len(train)), corpus.runtime)
         stages = vocabularies[trial], channels, topic_table, vectors_of, classifier
         return Fitted(corpus, trial, *stages, Calibration.guess(labels)), held_out
 
@@ -135,6 +138,14 @@ def _labels(corpus: Corpus, trial: Trial) -> Labels:
 
 def _rebalances(trial: Trial, labels: Labels) -> bool:
     return trial.rebalance and is_imbalanced(labels)
+
+
+def _with_cost(corpus: Corpus, trial: Trial, n_images: int) -> Settings:
+    """Weighted vocabularies gain from a closer fit than one alone, while their images are few."""
+    if trial.settings.C != "auto" or len(corpus.extractors) == 1 or trial.transform:
+        return trial.settings
+    # Their spread is 1, so the cost needs no scaling.
+    return trial.settings.replace(C=min(max(16_000 / n_images, 2.0), 8.0))
 
 
 def _folds(corpus: Corpus, trial: Trial) -> list[np.ndarray]:

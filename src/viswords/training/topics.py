@@ -42,6 +42,12 @@ def merge_into_topics(
     counting, threads = counters(channels), corpus.runtime.threads
     n_words = [counter.n_words for _, counter in counting]
     sizes = apportion(min(settings.n_topics, sum(n_words)), n_words)
+    if 1 in sizes and sum(sizes) >= 2 * len(sizes) and min(n_words) > 1:
+        # One topic would be the same in every image, so each vocabulary gets two.
+        sizes = [
+            1 + size
+            for size in apportion(sum(sizes) - len(sizes), np.subtract(n_words, 1).tolist())
+        ]
     labels = corpus.dataset.labels.indicator[images]
     merged, tables = {}, []
     clusters = labels if settings.topics_by != "images" else None

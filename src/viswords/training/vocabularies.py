@@ -84,10 +84,8 @@ def _encoder_settings(
 
 def _within_reach(settings: EncoderSettings, sample: Sample) -> EncoderSettings:
     """Settings that are meant for all the extractors may ask too much of one."""
-    rng, sources = np.random.default_rng(0), np.split(sample.descriptors, sample.bounds[1:-1])
-    each = -(-settings.n_words // len(sources))
-    n_distinct = min(len(distinct_rows(source, each, rng)) for source in sources)
-    n_words = min(max(settings.n_words, len(sources)), n_distinct * len(sources))
+    n_distinct = len(distinct_rows(sample.descriptors, settings.n_words, np.random.default_rng(0)))
+    n_words = max(n_distinct, len(sample.bounds) - 1)
     pca = settings.pca and min(settings.pca, sample.descriptors.shape[1])
     return dataclasses.replace(settings, n_words=n_words, pca=pca)
 

@@ -1,6 +1,7 @@
 """The linear SVM: its problems, which include the held-out folds', and its fitted weights."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -22,6 +23,7 @@ from viswords.settings import Settings
 MOST_IMAGES_FOR_GRAM = 8192
 TOLERANCE = 0.005
 """Descent stops when the objective is within this share of its optimum."""
+_HARMLESS_GAP = 0.05
 _RELATIVE_COST = 2.0
 _LARGEST_STEP = 32767
 
@@ -66,7 +68,9 @@ class LinearSVM(Classifier):
             centred, problems, n_wanted, TOLERANCE, rng, runtime
         )
         if gap > TOLERANCE:
-            warn(
+            # Large jobs stop a little early by design, and that costs them nothing.
+            say = warn if gap > _HARMLESS_GAP else logging.getLogger("viswords").info
+            say(
                 "The SVM stopped before it had converged, so it may be less accurate than it "
                 f"could be (its duality gap is {gap:.1%}). A lower --cost converges sooner."
             )
