@@ -1,7 +1,11 @@
 """Accuracy on the test images: of each preset, and of each way to shrink the vocabulary."""
 
+import os
+import sys
+
 import numpy as np
-from harness import Result, benchmark, timed, train_and_evaluate
+from harness import HERE, Result, benchmark, process, timed, train_and_evaluate
+from PIL import Image
 
 import viswords as vw
 from viswords.data.sources import as_dataset
@@ -16,37 +20,85 @@ from viswords.training.trial import Trial
 SETS = {
     "Caltech-101 15/15": ("caltech101/train15.csv", "caltech101/test15.csv"),
     "Scene-15": ("scene15/train", "scene15/test"),
+    "EuroSAT": ("eurosat/train", "eurosat/test"),
+    "NEU": ("neu/train", "neu/test"),
     "Caltech-101 30/25": ("caltech101/train30.csv", "caltech101/test30.csv"),
 }
-BOTH = tuple(SETS)[:2]
+FOUR = tuple(SETS)[:4]
+CALTECH = FOUR[0]
 
 
-def job(data, scratch, name, options):
-    model = scratch / "model.vw"
-    ours = train_and_evaluate(*(data / part for part in SETS[name]), model, *options.split())
+def job(data, scratch, name, options, peer_network=None):
+    model, parts = scratch / "model.vw", [data / part for part in SETS[name]]
+    ours = train_and_evaluate(*parts, model, *options.split())
     note = (
         f"{ours.json['mean_class_accuracy']:.1%}; calibration error "
         f"{ours.json['calibration_error']:.1%}; {model.stat().st_size / 1e6:.1f} MB"
     )
-    return Result(f"{name}, `{options}`", ours, note=note)
+    if peer_network is None:
+        return Result(f"{name}, `{options}`", ours, note=note)
+    # PyTorch may live in an environment of its own.
+    interpreter = os.environ.get("PEER_PYTHON", sys.executable)
+    peer = process(interpreter, HERE / "peer_network.py", peer_network, *parts)
+    note += f"; the peer {float(peer.value):.1%}"
+    return Result(f"{name}, `{options}`", ours, peer_network, peer, note)
+
+
+def warm_up(data, scratch, options, peer_network=None):
+    """Download the weights and compile the kernels before anything is timed."""
+    job(data, scratch, "NEU", options, peer_network)
 
 
 @benchmark
 def presets(data, scratch):
-    for name in BOTH:
-        yield job(data, scratch, name, "--preset default")
-    yield job(data, scratch, "Scene-15", "--preset phow")
+    for options in ("--preset default", "--features dense-sift", "--preset phow"):
+        warm_up(data, scratch, options)
+        for name in FOUR:
+            yield job(data, scratch, name, options)
 
 
 @benchmark
 def accurate(data, scratch):
+    warm_up(data, scratch, "--preset accurate")
     for name in SETS:
         yield job(data, scratch, name, "--preset accurate")
 
 
 @benchmark
 def texture(data, scratch):
-    yield job(data, scratch, "Scene-15", "--preset texture")
+    warm_up(data, scratch, "--preset texture")
+    for name in ("Scene-15", "EuroSAT", "NEU"):
+        yield job(data, scratch, name, "--preset texture")
+
+
+@benchmark
+def pretrained(data, scratch):
+    for options, peer, names in (
+        ("--preset pretrained", "mobilenetv3_small_100.lamb_in1k", FOUR),
+        ("--preset pretrained", "resnet18.a1_in1k", [CALTECH]),
+        ("--features efficientnet", "efficientnet_b0.ra_in1k", FOUR),
+    ):
+        warm_up(data, scratch, options, peer)
+        for name in names:
+            yield job(data, scratch, name, options, peer)
+    yield job(data, scratch, "EuroSAT", "--preset pretrained --topics auto")
+
+
+@benchmark
+def dinov2(data, scratch):
+    vw.DINOv2().prepare()
+    yield job(data, scratch, CALTECH, "--features dinov2")
+
+
+@benchmark
+def pretrained_one_image(data, scratch):
+    path = next(iter(sorted((data / "caltech101/images/butterfly").iterdir())))
+    model = vw.ImageClassifier("pretrained", n_jobs=1).fit(data / SETS["EuroSAT"][0])
+    network = model.model_.channels[0].extractor.network
+    pixels = np.zeros((network.size, network.size, 3), np.float32)
+    ours = timed(model.predict, [path], repeat=200)
+    alone = timed(lambda: (Image.open(path).load(), network.loaded.maps(pixels)), repeat=200)
+    yield Result("`pretrained`, one image, one thread", ours, "decoding and the network", alone)
 
 
 def scores_of(data, name, base, shrinkings):
@@ -62,58 +114,22 @@ def scores_of(data, name, base, shrinkings):
 
 @benchmark
 def auto(data, scratch):
-    """Each choice is set against every size that it could have made."""
-    methods, sizes = {"topics": "topics-roles", "keep": "chang"}, (64, 128, 256, 512, 1024, 2048)
-    shrinkings = [
-        Shrinking("all", 4096),
-        *(Shrinking(method, size) for method in methods.values() for size in sizes),
-    ]
-    for name in BOTH:
-        scores = scores_of(data, name, Settings(), shrinkings)
-        for option, method in methods.items():
+    for name in ("Scene-15", "EuroSAT"):
+        for option in ("topics", "keep"):
             result = job(data, scratch, name, f"--{option} auto")
-            settings = vw.load(scratch / "model.vw").model_.settings
-            best, size = max(
-                (score, size)
-                for score, (its_method, size) in zip(scores, shrinkings, strict=True)
-                if its_method in ("all", method)
-            )
-            chosen = settings["keep"] or settings["n_topics"] or settings["n_words"]
-            result.note += f"; chose {chosen:,}; the best fixed size, {size:,}, scores {best:.1%}"
+            model = vw.load(scratch / "model.vw").model_
+            chosen = model.settings["keep"] or model.settings["n_topics"] or model.n_words
+            result.note += f"; chose {chosen:,}; left out {model.training.get('left_out', [])}"
             yield result
 
 
 @benchmark
 def shrinking(data, scratch):
+    base = Settings.of()
     methods = ("kmeans", "random", "chang", "topics-images", "topics-labels", "topics-roles")
-    shrinkings = [Shrinking("all", 4096), *(Shrinking(method, 410) for method in methods)]
-    shrinkings += [Shrinking("topics-roles", size) for size in (256, 512, 1024, 2048)]
-    for name in BOTH:
-        found = timed(scores_of, data, name, Settings(), shrinkings)
-        scores = (
-            f"{m} {size}: {s:.1%}" for (m, size), s in zip(shrinkings, found.value, strict=True)
-        )
+    shrinkings = [Shrinking("all", base.n_words)]
+    shrinkings += [Shrinking(method, base.n_words // 10) for method in methods]
+    for name in FOUR:
+        found = timed(scores_of, data, name, base, shrinkings)
+        scores = (f"{m} {n}: {s:.1%}" for (m, n), s in zip(shrinkings, found.value, strict=True))
         yield Result(f"{name}, shrinking", found, note="; ".join(scores))
-
-    methods = ("kmeans", "topics-images", "topics-labels", "topics-roles")
-    base = Settings.of(grid=(1,), classifier="knn")
-    found = timed(scores_of, data, "Scene-15", base, [Shrinking(method, 50) for method in methods])
-    scores = (f"{method}: {score:.1%}" for method, score in zip(methods, found.value, strict=True))
-    yield Result("Scene-15, no cells, kNN, size 50", found, note="; ".join(scores))
-
-
-@benchmark
-def dinov2(data, scratch):
-    """Tokens are computed once, and cached: the first row of each set pays for them."""
-    for name in BOTH:
-        train, test = (vw.load_dataset(data / part) for part in SETS[name])
-        for title, options in {
-            "histogram": {},
-            "`--encoding vlad`": {"encoding": "vlad"},
-            "the mean token": {"encoding": "vlad", "n_words": 1, "kernel_map": "none"},
-        }.items():
-            classifier = vw.ImageClassifier(features="dinov2", **options)
-            ours = timed(lambda c=classifier, a=train, b=test: c.fit(a).evaluate(b).summary())
-            classifier.save(model := scratch / "model.vw")
-            note = f"{ours.value['mean_class_accuracy']:.1%}; {model.stat().st_size / 1e6:.1f} MB"
-            yield Result(f"{name}, DINOv2, {title}", ours, note=note)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -35,6 +36,8 @@ def caltech(data, scratch):
         note = f"{ours.json['mean_class_accuracy']:.1%} against {float(peer.value):.1%}"
         what = f"Caltech-101 15/15, `{preset}`, train and evaluate"
         yield Result(what, ours, "VLFeat + faiss + scikit-learn", peer, note)
+        if "avx512" not in Path("/proc/cpuinfo").read_text():
+            continue
         with mock.patch.dict(os.environ, AVX2_ONLY):
             viswords("demo", "-o", scratch / "demo")  # compiles the kernels
             ours = train_and_evaluate(*tables, scratch / "model.vw", "--preset", preset)

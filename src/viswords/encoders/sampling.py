@@ -13,7 +13,7 @@ from viswords.features.base import Extractor, Features
 from viswords.features.reader import Reader
 from viswords.runtime.context import Runtime
 
-_ENOUGH_IMAGES = 400
+_IMAGES_TO_GIVE_UP = 400
 _IMAGES_PER_TASK = 4
 
 
@@ -64,7 +64,8 @@ def sample_descriptors(
     With `strict`, an unreadable image is an error, rather than left for a later pass to name.
     """
     order = np.random.default_rng(settings.random_state).permutation(len(images)).tolist()
-    quotas = [-(-size // min(len(images), _ENOUGH_IMAGES)) for size in settings.sizes]
+    n_images = min(len(images), max(extractor.images_to_sample for extractor in extractors))
+    quotas = [-(-size // n_images) for size in settings.sizes]
     samples: list[Features | None] = [None] * len(extractors)
     while short := [at for at, sample in enumerate(samples) if sample is None]:
         wanted = [(extractors[at], quotas[at]) for at in short]
@@ -105,7 +106,7 @@ def _collect(
                 wanted = found < sizes
                 # An extractor that has found nothing by now, such as colour in grey images,
                 # does not hold up the others.
-                hopeful = (found > 0) | (n_seen < _ENOUGH_IMAGES) | wanted.all()
+                hopeful = (found > 0) | (n_seen < _IMAGES_TO_GIVE_UP) | wanted.all()
                 if not (wanted & hopeful).any():
                     break
     if len(errors) == len(images):

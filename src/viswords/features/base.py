@@ -96,6 +96,8 @@ class Extractor(ABC):
     needs_pixels: ClassVar[bool] = True
     is_slow: bool = True
     """Whether describing an image takes longer than reading its descriptors from disk."""
+    images_to_sample: ClassVar[int] = 400
+    """Its words are learned from at least this many images."""
     word_share: float = 1.0
     """Its part of a model's words and topics, against the other extractors' parts."""
     usual_share: float = 1.0
@@ -220,8 +222,8 @@ class Extractor(ABC):
         bound.apply_defaults()
         for name, parameter in list(signature.parameters.items())[1:]:
             if parameter.kind is parameter.VAR_KEYWORD:
-                inherited = fields_of(self) if is_dataclass(self) else {}
-                params |= inherited | bound.arguments[name]
+                params |= fields_of(self) if is_dataclass(self) else {}
+                params |= bound.arguments[name]
             elif parameter.kind is not parameter.VAR_POSITIONAL:
                 params[name] = bound.arguments.get(name)
         # An attribute may have been changed since, but a method of that name is something else.

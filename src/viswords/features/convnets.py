@@ -50,7 +50,7 @@ class _ConvolutionalNetwork(Network):
 
     @classmethod
     def default_settings(cls, has_counts: bool) -> dict[str, object]:
-        always = {"max_size": 448, "n_samples": 60_000, "max_iter": 5, "grid": (1,)}
+        always = {"max_size": 448, "n_samples": 24_000, "max_iter": 5, "grid": (1,)}
         if has_counts:
             return always | {"n_words": 1536, "kernel_map": "sqrt"}
         return always | {"n_words": 48, "position": False}

@@ -19,7 +19,7 @@ from viswords.settings import Settings, check_whole
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-_QUICK_PATCHES = 196
+_QUICK_PATCHES = 224
 
 
 @dataclass
@@ -28,7 +28,7 @@ class DINOv2(Network):
 
     A model counts words among its tokens, one for each 14-pixel patch, and also pools them and
     takes the class token. `extract` gives the tokens at unit length. The name "dinov2" stands for
-    ``DINOv2(n_patches=196, quantised=True)``.
+    ``DINOv2(n_patches=224, quantised=True)``.
 
     Args:
         weights (str, default "facebook/dinov2-small"): a model's name on huggingface.co, or a
@@ -69,10 +69,10 @@ class DINOv2(Network):
 
     @classmethod
     def default_settings(cls, has_counts: bool) -> dict[str, object]:
-        always = {"max_size": 448, "n_samples": 100_000, "exact": True, "grid": (1,)}
+        always = {"max_size": 448, "exact": True, "grid": (1,)}
         if has_counts:
-            return always | {"n_words": 2048, "kernel_map": "sqrt"}
-        return always | {"n_words": 16, "pca": None, "position": False}
+            return always | {"n_words": 1024, "n_samples": 24_000, "kernel_map": "sqrt"}
+        return always | {"n_words": 16, "n_samples": 24_000, "pca": None, "position": False}
 
     def prepare(self) -> None:
         import_extra("onnxruntime", "pretrained", "DINOv2")

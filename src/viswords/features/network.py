@@ -115,6 +115,7 @@ class Layer(Extractor):
     sees: str | None = None
 
     wants_colour = True
+    images_to_sample = 128  # each costs a run of the network, and more gain nothing
 
     def __post_init__(self) -> None:
         names = [use.map_name for use in self.network.uses]
@@ -168,7 +169,8 @@ class Layer(Extractor):
 
     def _maps(self, view: View) -> Mapping[str, np.ndarray]:
         maps, pixels = self.network.maps(view), view.pixels
-        if not all(np.isfinite(values.sum()) for values in maps.values()):
+        # What is not finite spreads to every later layer, so the last and smallest map shows it.
+        if not np.isfinite(min(maps.values(), key=np.size)).all():
             raise InputError("The network gives values that are not finite. Check its weights.")
         # A network sees something even in a flat picture, which must still count as blank.
         if (pixels[::16, ::16] == pixels[0, 0]).all() and (pixels == pixels[0, 0]).all():

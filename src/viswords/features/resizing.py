@@ -1,12 +1,14 @@
 """Resizing pixels for a network. It equals Pillow's bicubic filter, in a third of the time."""
 
 import functools
+import math
 
 import numpy as np
 
 from viswords.data.pixels import as_rgb
 from viswords.runtime.jit import summing_kernel
 
+_TAPS_AT_ONCE = 4
 _TO_RGB = np.ascontiguousarray(as_rgb(np.eye(3, dtype=np.float32)[None])[0].T)
 
 
@@ -17,7 +19,9 @@ def resized_rgb(pixels: np.ndarray, black: float, height: int, width: int) -> np
     resized = np.empty((n_bands, height, width), np.float32)
     for band, out in zip(bands, resized, strict=False):
         # Mixing whole rows is quick, so the band is turned over to mix its columns as rows too.
-        out[...] = _resize_rows(_resize_rows(band, height).T, width).T
+        columns = np.empty((width, len(band)), np.float32)
+        _mix_rows(np.ascontiguousarray(band.T), *_taps(band.shape[1], width), columns)
+        _mix_rows(np.ascontiguousarray(columns.T), *_taps(len(band), height), out)
     if black:
         resized[0] *= np.float32(1 - black)
         resized[0] += np.float32(black)
@@ -28,20 +32,13 @@ def resized_rgb(pixels: np.ndarray, black: float, height: int, width: int) -> np
     return np.moveaxis(rgb.reshape(3, height, width), 0, 2)
 
 
-def _resize_rows(rows: np.ndarray, count: int) -> np.ndarray:
-    if len(rows) == count:
-        return rows
-    mixed = np.zeros((count, rows.shape[1]), np.float32)
-    _mix_rows(np.ascontiguousarray(rows), *_taps(len(rows), count), mixed)
-    return mixed
-
-
 @functools.lru_cache(1024)
 def _taps(given: int, wanted: int) -> tuple[np.ndarray, np.ndarray]:
     """For each new row, the old rows that it mixes and their shares."""
     spread = max(given / wanted, 1)
+    n_taps = _TAPS_AT_ONCE * math.ceil(spread)  # the filter is 4 * spread wide
     centres = (np.arange(wanted)[:, None] + 0.5) * given / wanted - 0.5
-    taps = np.ceil(centres - 2 * spread).astype(np.intp) + np.arange(int(4 * spread) + 1)
+    taps = np.floor(centres - 2 * spread + 1).astype(np.intp) + np.arange(n_taps)
     distance = np.abs(taps - centres) / spread
     near = (1.5 * distance - 2.5) * distance**2 + 1
     far = -0.5 * (distance - 1) * (distance - 2) ** 2
@@ -53,7 +50,12 @@ def _taps(given: int, wanted: int) -> tuple[np.ndarray, np.ndarray]:
 def _mix_rows(rows: np.ndarray, taps: np.ndarray, shares: np.ndarray, mixed: np.ndarray) -> None:
     for new in range(len(taps)):
         target = mixed[new]
-        for tap in range(taps.shape[1]):
-            source, share = rows[taps[new, tap]], shares[new, tap]
-            for at in range(len(target) if share != 0 else 0):
-                target[at] += share * source[at]
+        for at in range(len(target)):
+            target[at] = 0
+        for tap in range(0, taps.shape[1], _TAPS_AT_ONCE):
+            a, b = rows[taps[new, tap]], rows[taps[new, tap + 1]]
+            c, d = rows[taps[new, tap + 2]], rows[taps[new, tap + 3]]
+            of_a, of_b = shares[new, tap], shares[new, tap + 1]
+            of_c, of_d = shares[new, tap + 2], shares[new, tap + 3]
+            for at in range(len(target)):
+                target[at] += of_a * a[at] + of_b * b[at] + of_c * c[at] + of_d * d[at]

@@ -15,7 +15,7 @@ from viswords.training.corpus import Corpus
 from viswords.vocabulary.seeds import distinct_rows
 
 _FEWEST_SAMPLES = 150_000
-_SAMPLES_PER_WORD, _SAMPLES_PER_OWN_WORD = 25, 1000
+_SAMPLES_PER_WORD, _SAMPLES_PER_OWN_WORD = 25, 500
 
 Samples = tuple[Sample, ...]
 """One for each of a corpus's extractors."""
