@@ -76,7 +76,7 @@ def cores(data, scratch):
 
 
 def fit_one(corpus, calibrated):
-    trial = Trial(Settings(), np.arange(len(corpus.dataset)), calibrated)
+    trial = Trial(Settings.of(), np.arange(len(corpus.dataset)), calibrated)
     return list(fit_many(corpus, [trial]))
 
 
@@ -84,7 +84,10 @@ def fit_one(corpus, calibrated):
 def calibration(data, scratch):
     for name in ("scene15/train", "caltech101/train15.csv"):
         dataset = vw.load_dataset(data / name)
-        with open_runtime(cache=False) as runtime, Corpus(dataset, Settings(), runtime) as corpus:
+        with (
+            open_runtime(cache=False) as runtime,
+            Corpus(dataset, Settings.of(), runtime) as corpus,
+        ):
             # The first fit also encodes the images, and the later ones share that work.
             whole = timed(fit_one, corpus, False)
             plain, calibrated = (timed(fit_one, corpus, on, repeat=2) for on in (False, True))

@@ -144,11 +144,16 @@ def test_dinov2s_descriptors_are_its_patch_tokens(weights):
     assert found.xy[[0, 1, 4]].tolist() == [[6.5, 6.5], [20.5, 6.5], [6.5, 20.5]]
 
 
-def test_a_dinov2_model_that_pytorch_trained_predicts_as_before(weights):
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("model-1-dinov2.vw", 0.002), ("model-2-dinov2.vw", 0.03), ("model-2-mobilenet.vw", 0.01)],
+)
+def test_released_models_of_networks_predict_as_before(name, tolerance, weights):
     expected = json.loads((FIXTURES / "networks/probabilities.json").read_text())
-    loaded = vw.load(FIXTURES / "networks/model-1-dinov2.vw", weights=weights["dinov2"])
+    folder = weights["dinov2"] if "dinov2" in name else None
+    loaded = vw.load(FIXTURES / "networks" / name, weights=folder)
     found = loaded.predict_proba(sorted(FIXTURES.glob("*.png")))
-    np.testing.assert_allclose(found, expected["model-1-dinov2.vw"], atol=0.002)
+    np.testing.assert_allclose(found, expected[name], atol=tolerance)
 
 
 def test_a_dinov2_model_follows_its_weights_and_refuses_others(

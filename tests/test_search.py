@@ -126,8 +126,9 @@ def test_bad_queries_and_files(run, index_file, model_file, folder, tmp_path):
     assert "this is a viswords model" in run("search", model_file, folder, status=1).stderr
 
 
-def test_a_released_index_opens_and_finds_as_before():
-    index = vw.ImageIndex.load(FIXTURES / "index-1.vwi")
+@pytest.mark.parametrize("source", sorted(FIXTURES.glob("*.vwi")), ids=lambda path: path.stem)
+def test_a_released_index_opens_and_finds_as_before(source):
+    index = vw.ImageIndex.load(source)
     for path in FIXTURES.glob("*.png"):
         assert index.search(Image.open(path).rotate(90, expand=True))[0].path == path.stem
 

@@ -125,7 +125,9 @@ class ImageReader(Reader):
     def picture(self, image: object, max_size: int) -> np.ndarray:
         rule = dataclasses.replace(self.pixel_rule, max_size=max_size, min_side=0)
         picture = rule.read(cast("ImageSource", image), colour=True)
-        return to_bytes(as_rgb(picture.pixels, picture.black))
+        rgb = as_rgb(picture.pixels, picture.black)
+        # White is set by the grey values, so a strong colour may lie beyond it.
+        return to_bytes(rgb / max(float(np.percentile(rgb[::4, ::4], 99)), 1))
 
 
 def _in_whole_image(extractor: Extractor, view: View, upright_size: tuple[int, int]) -> Features:

@@ -1,5 +1,6 @@
 """Finding real patches of words in a few images of each class."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -61,18 +62,23 @@ class Gallery:
     def telling_words(
         self, label: int, count: int = 3, length: int = 8
     ) -> list[tuple[int, Image.Image | None]]:
-        """The words that add most to the class's score in several of its images, as strips."""
+        """The words that add most to the class's score in several of its images, as strips.
+
+        The vocabularies take turns, or the few words of a small one would hide all the others.
+        """
         visits = [visit for visit in self._visits if visit.label == label]
         if not visits:
             return []
         each = np.array([visit.evidence for visit in visits])
         evidence = (np.sign(each) * np.abs(each) ** 0.5).sum(axis=0)
         patches = _joined(visit.patches for visit in visits)
-        words = np.argsort(-evidence, kind="stable")[:count]
+        turns = np.empty(len(evidence))
+        for first, end in itertools.pairwise(first_words(self._model.channels)):
+            turns[first:end] = np.argsort(np.argsort(-evidence[first:end], kind="stable"))
+        words = np.lexsort((-evidence, turns))
         return [
             (int(word), self._strip(_varied(patches[patches["word"] == word])[:length]))
-            for word in words
-            if evidence[word] > 0
+            for word in words[evidence[words] > 0][:count]
         ]
 
     def extreme_words(self, ends: np.ndarray, length: int = 8) -> list[Image.Image | None]:
@@ -151,7 +157,7 @@ def crop(picture: Image.Image, x: float, y: float, side: float) -> Image.Image:
 
 
 def strip_of(crops: Sequence[Image.Image]) -> Image.Image:
-    strip = Image.new("RGB", ((SIDE + 2) * len(crops) - 2, SIDE), "grey")
+    strip = Image.new("RGB", ((SIDE + 2) * len(crops) - 2, SIDE), "white")
     for at, patch in enumerate(crops):
         strip.paste(patch, ((SIDE + 2) * at, 0))
     return strip
