@@ -70,6 +70,10 @@ class Extractor(ABC):
     threads, so `describe` must not change it. A saved model records your class's name and settings
     but no code, so pass the extractor to `load` again.
 
+    Args:
+        *args (object): your subclass's settings, as its ``__init__`` takes them.
+        **kwargs (object): the same, by name.
+
     Attributes:
         wants_colour (bool, default False): whether `describe` gets RGB instead of grey.
 
@@ -158,7 +162,8 @@ class Extractor(ABC):
 
     @property
     def has_own_describe(self) -> bool:
-        return not type(self).describe.__module__.startswith("viswords.")
+        # A function that was made by `exec` may have no module.
+        return not (type(self).describe.__module__ or "").startswith("viswords.")
 
     def _checked_features(self, view: View) -> Features:
         # A user's code may change the pixels, which the other extractors share.
