@@ -9,8 +9,8 @@ from viswords.classifiers.answers import AnswerRule, likeliest_first
 from viswords.classifiers.base import Classifier
 from viswords.data.labelled import Label
 from viswords.data.runner import ImageJob, Outcome, map_images_then
-from viswords.encoders.channel import RowMaker, relocated_channels, vector_map_of
-from viswords.encoders.vectors import Vectors
+from viswords.encoders.channel import RowMaker, relocated_channels
+from viswords.encoders.vectors import VectorMap, Vectors
 from viswords.model.fitted import Model
 from viswords.runtime.context import Runtime
 
@@ -63,7 +63,7 @@ def score_images(
     model: Model, images: Sequence[object], runtime: Runtime, fingerprints: bool = False
 ) -> Iterator[Outcome[Scored]]:
     model.classifier.warm_up()
-    scorer = _Scorer(row_maker(model, runtime), model.classifier, fingerprints)
+    scorer = _Scorer(row_maker(model, runtime), model.vector_map, model.classifier, fingerprints)
     return map_images_then(scorer.encode, scorer.score, images, runtime, "Classifying")
 
 
@@ -94,6 +94,7 @@ class _Scorer:
     """All of a model that a worker needs."""
 
     make_rows: RowMaker
+    vector_map: VectorMap
     classifier: Classifier
     fingerprints: bool
 
@@ -102,7 +103,7 @@ class _Scorer:
         return rows, self.make_rows.reader.fingerprint(job.image) if self.fingerprints else b""
 
     def score(self, encoded: list[tuple[Sequence[np.ndarray], bytes]]) -> Iterator[Scored]:
-        vectors = Vectors.of([rows for rows, _ in encoded], vector_map_of(self.make_rows.channels))
+        vectors = Vectors.of([rows for rows, _ in encoded], self.vector_map)
         scores = self.classifier.scores(vectors.block(slice(None))) if encoded else np.empty((0, 0))
         for at, (_, fingerprint) in enumerate(encoded):
             yield Scored(scores[at], bool(vectors.blank[at]), fingerprint)
