@@ -1,17 +1,74 @@
 """Which images must stay on one side of every split."""
 
+import dataclasses
 import functools
+import os
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from viswords.data.labelled import Dataset
 from viswords.data.linking import linked_numbers
+from viswords.data.pixels import ImageSource
 from viswords.data.runner import ImageJob, map_images
-from viswords.features.reader import Reader
+from viswords.data.signatures import SIGNATURE_BYTES, signature_of
+from viswords.errors import ImageError
+from viswords.features.reader import ImageReader, Reader
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import digest_of
+from viswords.validation.near_copies import near_copy_numbers
 from viswords.validation.placeholders import without_placeholders
+
+_DECODED_SIZE = 128
+_ROBOFLOW_NAME = re.compile(r"(.+_[a-z]{3,4})\.rf\.[0-9a-z]{6,}\.\w+", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Identities:
+    """What tells each image from the others.
+
+    Attributes:
+        fingerprints: equal for identical images, and empty for a file that cannot be read.
+        signatures: a row for each image, alike for near copies.
+    """
+
+    fingerprints: list[bytes]
+    signatures: np.ndarray
+
+
+def identify(dataset: Dataset, reader: Reader, runtime: Runtime) -> Identities:
+    """A pass of its own over the images, which decodes them at a small size."""
+    identity = functools.partial(_identity, reader)
+    fingerprints, signatures = [], np.zeros((len(dataset), SIGNATURE_BYTES), np.uint8)
+    outcomes = map_images(identity, dataset.images, runtime, "Looking for copies", per_task=64)
+    for at, outcome in enumerate(outcomes):
+        fingerprint, signature = outcome.result or (b"", None)
+        fingerprints.append(fingerprint)
+        if signature is not None:
+            signatures[at] = signature
+    return Identities(fingerprints, signatures)
+
+
+def _identity(reader: Reader, job: ImageJob) -> tuple[bytes, np.ndarray | None]:
+    fingerprint = reader.fingerprint(job.image)
+    if not isinstance(reader, ImageReader):
+        return fingerprint, None
+    rule = dataclasses.replace(reader.pixel_rule, max_size=_DECODED_SIZE, min_side=0)
+    try:
+        return fingerprint, signature_of(rule.read(cast("ImageSource", job.image)).pixels)
+    except ImageError:  # the encoding pass names a damaged file
+        return fingerprint, None
+
+
+def source_name(path: object) -> str:
+    """The NAME_jpg of a file that Roboflow named NAME_jpg.rf.HASH.jpg, or else ""."""
+    if not isinstance(path, str | os.PathLike):
+        return ""
+    match = _ROBOFLOW_NAME.fullmatch(os.path.basename(path))
+    return match[1] if match else ""
 
 
 def fingerprints_of(dataset: Dataset, reader: Reader, runtime: Runtime) -> list[bytes]:
@@ -31,10 +88,13 @@ def images_by_fingerprint(
     return dict(zip(fingerprints_of(dataset, reader, runtime), dataset.images, strict=True))
 
 
-def group_numbers(dataset: Dataset, fingerprints: Sequence[bytes]) -> np.ndarray:
+def group_numbers(
+    dataset: Dataset, fingerprints: Sequence[bytes], signatures: np.ndarray | None = None
+) -> np.ndarray:
     """Images get one number if a chain of shared groups or identical content links them."""
     copies = without_placeholders(dataset, fingerprints)
-    return linked_numbers(len(dataset), [copies, *dataset.groups.values()])
+    near = [] if signatures is None else [(near_copy_numbers(signatures) + 1).tolist()]
+    return linked_numbers(len(dataset), [copies, *near, *dataset.groups.values()])
 
 
 def group_digest(kind: str, name: str) -> bytes:

@@ -17,7 +17,7 @@ from viswords.errors import InputError
 from viswords.features.reader import ImageReader
 from viswords.runtime.context import open_runtime
 from viswords.settings import TEST_SHARE, check_whole
-from viswords.validation.groups import fingerprints_of, group_numbers
+from viswords.validation.groups import group_numbers, identify
 from viswords.validation.splits import assign_parts, check_groups_per_class
 
 
@@ -62,7 +62,8 @@ def split(
     check_whole("random_state (--seed)", random_state, least=0)
     dataset, reader = as_dataset(images, labels, groups), ImageReader(PixelRule())
     with open_runtime(n_jobs, cache=False) as runtime:
-        numbers = group_numbers(dataset, fingerprints_of(dataset, reader, runtime))
+        identities = identify(dataset, reader, runtime)
+    numbers = group_numbers(dataset, identities.fingerprints, identities.signatures)
     check_groups_per_class(dataset.labels, numbers, 2, "a split")
     rng = np.random.default_rng(random_state)
     parts = assign_parts(dataset.labels, numbers, [1 - test_size, test_size], rng)
