@@ -14,6 +14,7 @@ from viswords.runtime.files import check_writable
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @shared.output_option("FILE.npz", "The NumPy archive to write.")
 @click.option("--counts", is_flag=True, help="Write the raw counts in each cell.")
+@click.option("--images", metavar="DIR", help="The folder with a table's images.")
 @shared.weights_option
 @shared.runtime_options
 def encode(
@@ -21,15 +22,17 @@ def encode(
 ) -> None:
     """Write images' vectors, for other tools.
 
-    The archive holds `paths`, and `vectors` with one row for each.
+    A PATH is an image, a folder, or a table that lists images. The archive holds `paths`, and
+    `vectors` with one row for each.
 
     \b
     Examples:
       viswords encode model.vw photos/ -o vectors.npz
       viswords encode model.vw photos/ -o counts.npz --counts
+      viswords encode model.vw photos.csv -o vectors.npz
     """
-    files = list(find_images(paths))
-    check_writable(output, VECTORS, inputs=[model_path, *files])
+    files = list(find_images(paths, options["images"]))
+    check_writable(output, VECTORS, inputs=[model_path, *paths, *files])
 
     from viswords.model.export import Exporter
     from viswords.model.file import load_model

@@ -1,3 +1,4 @@
+import contextlib
 from typing import Any
 
 import click
@@ -5,36 +6,84 @@ import click
 from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
 from viswords.report.result_tables import mix_sentence, settings_table, vocabulary_table
-from viswords.runtime.archive import MODEL
+from viswords.runtime.archive import INDEX, MODEL
 from viswords.runtime.files import expanded
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL")
+@click.argument("path", metavar="FILE")
 @shared.json_option
-def info(model_path: str, as_json: bool) -> None:
-    """Show a model's settings, classes and sizes.
+def info(path: str, as_json: bool) -> None:
+    """Describe a model or an index.
+
+    A model has settings, classes and sizes. An index has images, some of which may be gone.
 
     \b
     Examples:
       viswords info model.vw
       viswords info model.vw --json
+      viswords info photos.vwi
     """
-    with MODEL.open(model_path) as (manifest, archive):
+    if _is_index(path):
+        (print_json if as_json else _print_index)(_index_summary(path))
+    else:
+        (print_json if as_json else _print_model)(_model_summary(path))
+
+
+def _is_index(path: str) -> bool:
+    with contextlib.suppress(OSError):  # opening it as a model then says what is wrong
+        return INDEX.file_kind.recognises(expanded(path))
+    return False
+
+
+def _index_summary(path: str) -> dict[str, Any]:
+    from viswords.search.index import ImageIndex
+    from viswords.search.index_data import load_index
+
+    with INDEX.open(path) as (manifest, _):
+        about_file = _about_file(path, "index", manifest)
+    # Unlike ImageIndex.load, this works without the extra that searching needs.
+    return ImageIndex(load_index(path)).summary() | about_file
+
+
+def _model_summary(path: str) -> dict[str, Any]:
+    with MODEL.open(path) as (manifest, archive):
         if damaged := archive.testzip():
             raise ValueError(f"{damaged} fails its checksum")
-        summary = manifest["summary"] | {
-            "n_classes": len(manifest["summary"]["classes"]),
-            "format_version": manifest["format_version"],
-            "file_bytes": expanded(model_path).stat().st_size,
-        }
-    (print_json if as_json else _print_summary)(summary)
+        summary: dict[str, Any] = manifest["summary"]
+        return (
+            summary | {"n_classes": len(summary["classes"])} | _about_file(path, "model", manifest)
+        )
 
 
-def _print_summary(summary: dict[str, Any]) -> None:
+def _about_file(path: str, kind: str, manifest: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "format_version": manifest["format_version"],
+        "file_bytes": expanded(path).stat().st_size,
+    }
+
+
+def _file_size(summary: dict[str, Any]) -> str:
+    return f"{summary['file_bytes'] / 1e6:,.2f} MB, format {summary['format_version']}"
+
+
+def _print_index(summary: dict[str, Any]) -> None:
+    print_table([
+        ("index", _file_size(summary)),
+        ("images", f"{summary['n_images']:,}"),
+        *([("all within", summary["folder"])] if summary["folder"] else []),
+        ("moved or deleted", f"{summary['n_gone']:,}"),
+        ("without keypoints", f"{summary['n_without_keypoints']:,}"),
+        ("keypoints", f"{summary['n_keypoints']:,}"),
+        ("words", f"{summary['n_words']:,}"),
+    ], n_left=2)  # fmt: skip
+
+
+def _print_model(summary: dict[str, Any]) -> None:
     training = summary["training"]
     print_table([
-        ("file", f"{summary['file_bytes'] / 1e6:,.2f} MB, format {summary['format_version']}"),
+        ("file", _file_size(summary)),
         ("trained on", f"{training['n_images']:,} images"),
         ("labels an image", "any number" if summary["multilabel"] else "one"),
         ("words", f"{summary['n_words']:,}"),

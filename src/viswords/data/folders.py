@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from viswords.errors import InputError, counted, some_of, warn
-from viswords.runtime.files import expand_home
+from viswords.runtime.files import StrPath, expand_home
 
 IMAGE_SUFFIXES = frozenset({
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
@@ -57,9 +57,20 @@ def leads_back(entry: os.DirEntry[str], trail: tuple[Path, ...]) -> bool:
     return any(passed.is_relative_to(target) for passed in trail)
 
 
-def find_images(paths: Iterable[str]) -> Iterator[str]:
-    """Yield each file as it was given, and the images below each folder."""
+def find_images(paths: Iterable[str], images: str | None = None) -> Iterator[str]:
+    """Yield each file as it was given, the images below each folder, and those of each table.
+
+    `images` is the folder with the tables' images.
+    """
+    # These modules import this one.
+    from viswords.data.table_paths import listed_images
+    from viswords.data.tables import has_table_suffix, read_table
+
     for path in map(expand_home, paths):
+        if has_table_suffix(path) and not Path(path).is_dir():
+            table = read_table(existing(path), needs_labels=False)
+            yield from listed_images(table, images_folder(images))
+            continue
         if not Path(path).is_dir():
             yield path
             continue
@@ -71,6 +82,20 @@ def find_images(paths: Iterable[str]) -> Iterator[str]:
         if not found:
             raise InputError(f"{path}: there are no image files in this folder. Check the path.")
         note_others(others)
+
+
+def existing(path: StrPath) -> Path:
+    found = Path(expand_home(path))
+    if not found.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    return found
+
+
+def images_folder(images: StrPath | None) -> Path | None:
+    folder = None if images is None else Path(expand_home(images))
+    if folder is not None and not folder.is_dir():
+        raise InputError(f"{images}: there is no such folder. Check --images.")
+    return folder
 
 
 def note_others(others: list[str]) -> None:

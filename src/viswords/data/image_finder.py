@@ -87,9 +87,9 @@ class ImageFinder:
         return found
 
 
-def finders_beside(file: Path) -> list[ImageFinder]:
-    """One for each folder beside a table. An unpacked archive often repeats its folder's name."""
-    folders = [Path(entry) for entry in visible_entries(str(file.parent)) if is_folder(entry)]
+def finders_within(home: Path) -> list[ImageFinder]:
+    """One for each folder in a table's own. An unpacked archive often repeats its folder's name."""
+    folders = [Path(entry) for entry in visible_entries(str(home)) if is_folder(entry)]
     folders = [folder for folder in folders if os.access(folder, os.R_OK | os.X_OK)]
     inner = [folder / folder.name for folder in folders if (folder / folder.name).is_dir()]
     return [ImageFinder(folder) for folder in folders + inner]

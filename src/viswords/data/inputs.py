@@ -1,7 +1,7 @@
 """The types of what users pass to the public functions and estimators."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,13 @@ class HasArray(Protocol):
     """A NumPy array, or what turns into one, such as a data frame's column or a tensor."""
 
     def __array__(self) -> np.ndarray: ...
+
+
+class Frame(Protocol):
+    """A pandas or Polars data frame."""
+
+    @property
+    def columns(self) -> Any: ...
 
 
 class SparseMatrix(Protocol):
@@ -43,11 +50,11 @@ Descriptors: TypeAlias = (
 )  # fmt: skip
 """What stands for one image with "precomputed" features."""
 
-ImagesLike: TypeAlias = Iterable[ImageLike | Descriptors] | Dataset
-"""Several images, whose labels are given apart or are not needed."""
+ImagesLike: TypeAlias = Iterable[ImageLike | Descriptors] | Dataset | Frame | StrPath
+"""Several images, or a frame or table of them, whose labels are given apart or are not needed."""
 
-DataLike: TypeAlias = StrPath | ImagesLike
-"""Images that come with labels beside them, or alone a folder, a table or a `Dataset`."""
+DataLike: TypeAlias = ImagesLike
+"""Images that come with labels beside them, or alone a folder, a table, a frame or a `Dataset`."""
 
 LabelsLike: TypeAlias = (
     Collection[Label | np.generic | Collection[Label | np.generic]]

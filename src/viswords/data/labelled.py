@@ -3,18 +3,22 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import TypeAlias, TypeGuard, cast
+from typing import Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
 from viswords.data.pixels import ImageSource
-from viswords.errors import InputError, some_of
+from viswords.data.runner import name_of_image
+from viswords.data.table_groups import GROUP_COLUMNS
+from viswords.data.table_labels import DIFFICULT_COLUMN
+from viswords.errors import InputError, counted, some_of
+from viswords.runtime.tabular import Tabular, html_table, records_of
 
 Label: TypeAlias = str | int | float
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels(Tabular):
     """Which classes each image has.
 
     Attributes:
@@ -50,7 +54,7 @@ class Labels:
                     raise InputError(
                         "A matrix of labels, one column a class, may hold only 0 or 1."
                     )
-                classes = range(array.shape[1]) if names is None else names.tolist()
+                classes = range(array.shape[1]) if names is None else list(names)
                 return cls(tuple(classes), array.astype(bool), True, None, names is None)
             labels = array.tolist()
         if not _is_collection(labels):
@@ -90,6 +94,21 @@ class Labels:
             return [[self.classes[at] for at in np.flatnonzero(row)] for row in self.indicator]
         return [self.classes[at] for at in self.indicator.argmax(axis=1)]
 
+    def headline(self) -> str:
+        classes = counted(len(self.classes), "class", "classes")
+        several = ", any number an image" if self.multilabel else ""
+        return f"{counted(len(self), 'image')} in {classes} ({some_of(self.classes)}){several}"
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{"label": label} for label in self.tolist()]
+
+    def record_columns(self) -> Sequence[str]:
+        return ("label",)
+
+    def html_body(self) -> str:
+        sizes = zip(self.classes, self.indicator.sum(axis=0).tolist(), strict=True)
+        return html_table([{"class": name, "images": size} for name, size in sizes])
+
 
 def _is_table(labels: object) -> bool:
     """Nested lists mean what an array does if they are one column, or rows of 0 and 1."""
@@ -106,11 +125,12 @@ def _is_collection(value: object) -> TypeGuard[Collection[object]]:
     return isinstance(value, Collection) and not isinstance(value, str | bytes)
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Tabular):
     """Labelled images, as `load_dataset` and `split` give them.
 
     It stands for images, labels and groups together in `fit`, `evaluate` and `compare`.
+    ``to_frame()`` gives one row an image, with its path, label and groups.
 
     Args:
         images (sequence): Paths, arrays or Pillow images.
@@ -151,6 +171,34 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def headline(self) -> str:
+        grouped = f", grouped by {some_of(list(self.groups))}" if self.groups else ""
+        return self.labels.headline() + grouped
+
+    def records(self) -> list[dict[str, Any]]:
+        """One row an image, which as a frame is read back with the same labels and groups."""
+        return records_of(self._columns())
+
+    def record_columns(self) -> Sequence[str]:
+        return list(self.take([])._columns())
+
+    def html_body(self) -> str:
+        return self.labels.html_body() + html_table(self.records(), limit=5)
+
+    def _columns(self) -> dict[str, Sequence[object]]:
+        paths = [name_of_image(image, at) for at, image in enumerate(self.images)]
+        columns: dict[str, Sequence[object]] = {"path": paths, "label": self.labels.tolist()}
+        for kind, names in self.groups.items():
+            # Under any other header, a table's reader would not group by the column.
+            header = kind if kind in GROUP_COLUMNS else "group"
+            while header in columns:
+                header += "_"
+            columns[header] = [name or None for name in names]
+        if self.labels.unsure is not None:
+            unsure = Labels(self.labels.classes, self.labels.unsure, multilabel=True)
+            columns[DIFFICULT_COLUMN] = unsure.tolist()
+        return columns
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
         """Choose some of the images, with their labels and groups.

@@ -1,4 +1,4 @@
-"""Labelled images from a folder, a table, a Pascal VOC root or Python sequences."""
+"""Labelled images from a folder, a table, a frame, a Pascal VOC root or Python sequences."""
 
 import contextlib
 import copy
@@ -12,11 +12,15 @@ import numpy as np
 from PIL import Image
 
 from viswords.data.class_folders import read_class_folders
-from viswords.data.inputs import DataLike, GroupsLike, LabelsLike
+from viswords.data.folders import existing, images_folder
+from viswords.data.frames import frame_table, is_frame, with_label_column
+from viswords.data.inputs import DataLike, Frame, GroupsLike, LabelsLike
 from viswords.data.labelled import Dataset, Labels
 from viswords.data.pixels import ImageSource
 from viswords.data.runner import with_home_expanded
-from viswords.data.table_dataset import read_label_table
+from viswords.data.table_dataset import read_label_table, read_rows_with_labels
+from viswords.data.table_paths import listed_images
+from viswords.data.tables import Table, has_table_suffix, read_table
 from viswords.data.voc import is_voc_root, read_voc
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.runtime.files import StrPath, expand_home
@@ -24,7 +28,7 @@ from viswords.shell_command import path_argument
 
 
 def load_dataset(
-    data: StrPath,
+    data: StrPath | Frame,
     *,
     split: str | None = None,
     group_by: str | None = None,
@@ -33,8 +37,9 @@ def load_dataset(
     """Find labelled images, without reading them.
 
     Args:
-        data (str or path): A folder with one subfolder a class, a table of images and labels, or
-            a Pascal VOC root. A leading ``~`` is the home folder.
+        data (str, path or DataFrame): A folder with one subfolder a class, a table of images and
+            labels, a pandas or Polars frame with a table's columns, or a Pascal VOC root. A
+            leading ``~`` is the home folder. A frame's paths start from the working directory.
         split (str, default None): The part of a VOC root, of a folder that holds ``train`` and
             ``test``, or of a table with a column that divides its rows. For a table, it may also
             be several parts with commas between them, or "all".
@@ -57,17 +62,18 @@ def load_dataset(
         >>> data.labels.classes
         ('across', 'blobs', 'down')
     """
-    given = expand_home(data)
-    root = Path(given)
-    if not root.exists():
-        raise InputError(f"{data}: there is no such file or folder. Check the path.")
-    folder = None if images is None else Path(expand_home(images))
-    if folder is not None and not folder.is_dir():
-        raise InputError(f"{images}: there is no such folder. Check --images.")
+    if is_frame(data):
+        dataset = read_label_table(frame_table(data), split, group_by, images_folder(images))
+        return dataclasses.replace(dataset, group_by=group_by)
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"Give a path, or a pandas or Polars frame, not this {type(data).__name__}."
+        )
+    given, root, folder = expand_home(data), existing(data), images_folder(images)
     if is_voc_root(root, folder):
         dataset = read_voc(root, split, folder)
     elif not root.is_dir():
-        dataset = read_label_table(root, split, group_by, folder)
+        dataset = read_label_table(read_table(root), split, group_by, folder)
     elif folder is None:
         dataset = read_class_folders(given, split, group_by)
     else:
@@ -97,7 +103,11 @@ def as_dataset(
     images: DataLike, labels: LabelsLike | None = None, groups: GroupsLike | None = None
 ) -> Dataset:
     """Accept images with labels, or alone a `Dataset` or anything that `load_dataset` takes."""
-    if labels is not None:
+    if is_frame(images) or (labels is not None and _is_table_path(images)):
+        if isinstance(groups, str):
+            return _from_table(_table_of(images), labels, group_by=groups)
+        dataset = _from_table(_table_of(images), labels, group_by=None)
+    elif labels is not None:
         dataset = Dataset(as_images(images), Labels.of(labels))
         paths = (image for image in dataset.images if isinstance(image, str | os.PathLike))
         missing = [path for path in paths if not Path(path).is_file()]
@@ -118,6 +128,26 @@ def as_dataset(
     return dataclasses.replace(dataset, groups={"group": list(map(_group_name, groups))})
 
 
+def _is_table_path(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) and has_table_suffix(os.fspath(data))
+
+
+def _table_of(data: object) -> Table:
+    """A frame, or a table's file, which need not hold labels."""
+    if isinstance(data, str | os.PathLike):
+        return read_table(existing(data), needs_labels=False)
+    return frame_table(data)
+
+
+def _from_table(table: Table, labels: LabelsLike | None, group_by: str | None) -> Dataset:
+    """`labels` are one for each row, the name of their column, or None for the table's own."""
+    if isinstance(labels, str):
+        table = with_label_column(table, labels)
+    elif labels is not None:
+        return read_rows_with_labels(table, Labels.of(labels), group_by)
+    return dataclasses.replace(read_label_table(table, None, group_by, None), group_by=group_by)
+
+
 def _group_name(group: object) -> str:
     """Plain text, which is the same whether the group came in a list, an array or a table."""
     if isinstance(group, np.ndarray) and group.size == 1:
@@ -133,7 +163,9 @@ def _group_name(group: object) -> str:
 
 
 def as_images(images: DataLike) -> Sequence[ImageSource]:
-    """Gather the images in a list, and refuse one image or a table where a list is meant."""
+    """Gather the images in a list, one for each row of a table, and refuse one image alone."""
+    if is_frame(images) or _is_table_path(images):
+        return listed_images(_table_of(images))
     if isinstance(images, str | os.PathLike | Image.Image) or (
         isinstance(images, np.ndarray) and images.dtype.kind in "buif" and _is_one_image(images)
     ):
@@ -141,7 +173,7 @@ def as_images(images: DataLike) -> Sequence[ImageSource]:
     if isinstance(images, Dataset):
         return images.images
     if hasattr(images, "columns"):
-        raise InputError("Give the table's column of paths, not the whole table.")
+        raise InputError("Give a pandas or Polars frame, or this table's column of paths.")
     shape: tuple[int, ...] = tuple(getattr(images, "shape", ()))
     if len(shape) == 3 and shape[0] == 3:
         warn(
@@ -151,7 +183,8 @@ def as_images(images: DataLike) -> Sequence[ImageSource]:
         )
     # Anything that makes its images one by one may write each into the same buffer.
     holds_them_all = isinstance(images, list | tuple) or hasattr(images, "__array__")
-    each: Iterable[object] = images if holds_them_all else map(_snapshot, images)
+    given = cast("Iterable[object]", images)
+    each = given if holds_them_all else map(_snapshot, given)
     # Whether each one really is an image shows when it is read.
     return cast("list[ImageSource]", [with_home_expanded(image) for image in each])
 

@@ -103,7 +103,7 @@ def _from_marks(table: Table, classes: Sequence[int]) -> RowLabels:
         for at in classes:
             if truth_of(cells[at]) is None:
                 raise InputError(
-                    f"{table.file}, line {line}: the class '{table.header[at]}' is marked "
+                    f"{table.file}, {table.lines(line)}: the class '{table.header[at]}' is marked "
                     f"'{cells[at]}'. Write 1 or 0, or remove the column if it is not a class."
                 )
         of_line[line] = [table.header[at] for at in classes if truth_of(cells[at])]

@@ -56,10 +56,15 @@ def choose_part(table: Table, divisions: Sequence[Division], split: str | None) 
             "Name the column that divides them 'split'. If none does, leave out --split."
         )
     division = (dividing or divisions)[0]
+    parts = some_of(sorted(set(division.parts)), 8)
+    remedy = (
+        f"Keep one part's rows, or choose it with load_dataset(frame, split=...): {parts}. "
+        'split="all" takes every row.'
+        if table.is_frame
+        else f"Choose a part with --split: {parts}. --split all takes every row."
+    )
     raise InputError(
-        f"{table.file}: its column {table.names_of(division.columns)} splits the images. "
-        f"Choose a part with --split: {some_of(sorted(set(division.parts)), 8)}. "
-        "--split all takes every row."
+        f"{table.file}: its column {table.names_of(division.columns)} splits the images. {remedy}"
     )
 
 
@@ -155,7 +160,7 @@ def _rows_of(
     if blank and _BLANK not in chosen:
         warn(
             f"{table.file}: left out {counted(len(blank), 'row')} with a blank split in "
-            f"{table.names_of(division.columns)} (line {some_of(blank)}). "
+            f"{table.names_of(division.columns)} ({table.lines(*blank)}). "
             f"Fill them in, or take them too with --split {','.join(sorted(chosen))},{_BLANK}."
         )
     unknown = sorted(part for part in set(division.parts) - chosen if not part_named(part))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from viswords.data.folders import has_image_suffix
-from viswords.data.image_finder import ImageFinder, composed, finders_beside, holds_any
+from viswords.data.image_finder import ImageFinder, composed, finders_within, holds_any
 from viswords.data.tables import ID_NAMES, LABEL_NAMES, PATH_NAMES, Table
 from viswords.errors import InputError, counted, some_of, warn
 
@@ -27,7 +27,7 @@ def path_column(table: Table, images: Path | None) -> int:
     samples = {
         at: _sample(table, at) for at, key in enumerate(table.keys) if key not in LABEL_NAMES
     }
-    finders = [_first_finder(table, images), *([] if images else finders_beside(table.file))]
+    finders = [_first_finder(table, images), *([] if images else finders_within(table.folder))]
     files = {at: _files_of(names, finders) for at, names in samples.items()}
     found = [at for at in samples if files[at]]
     with_extensions = [at for at, names in samples.items() if _has_extensions(names)]
@@ -55,8 +55,18 @@ def path_column(table: Table, images: Path | None) -> int:
     return table.only(candidates, "path")
 
 
-def find_files(table: Table, column: int, images: Path | None) -> list[str]:
-    """Each row's file. Rows that mean one file get one spelling of it."""
+def listed_images(table: Table, images: Path | None = None) -> list[str]:
+    """Each row's file, for prediction, which names a missing one when it comes to it."""
+    return find_files(table, path_column(table, images), images, allows_missing=True)
+
+
+def find_files(
+    table: Table, column: int, images: Path | None, allows_missing: bool = False
+) -> list[str]:
+    """Each row's file. Rows that mean one file get one spelling of it.
+
+    With `allows_missing`, it is enough that one file exists.
+    """
     names = table.column(column)
     if "" in names:
         raise InputError(
@@ -70,15 +80,20 @@ def find_files(table: Table, column: int, images: Path | None) -> list[str]:
     for row, name in enumerate(names):
         path = finder.find(name, table.place(row))
         if path is None:
-            missing.append(f"{name} (line {table.rows[row][0]})")
+            missing.append(f"{name} ({table.lines(table.rows[row][0])})")
+            paths.append(str(finder.folder / name))
         else:
             paths.append(spellings.setdefault(os.path.abspath(path), path))  # noqa: PTH100
-    if missing:
-        remedy = (
-            "Paths must be absolute, or relative to the table's folder or to --images DIR."
-            if images is None and finder.folder == table.file.parent
-            else f"They were looked for in {finder.folder}. Name their folder with --images."
-        )
+    if missing and (not allows_missing or len(missing) == len(names)):
+        if images is not None or finder.folder != table.folder:
+            remedy = f"They were looked for in {finder.folder}. Name their folder with --images."
+        elif table.is_frame:
+            remedy = (
+                f"Paths must be absolute, or relative to the working directory, {Path.cwd()}. "
+                "Put their folder before them, or name it with load_dataset(frame, images=...)."
+            )
+        else:
+            remedy = "Paths must be absolute, or relative to the table's folder or to --images DIR."
         raise InputError(
             f"{table.file}: {counted(len(missing), 'image')} not found: "
             f"{some_of(missing, 3)}. {remedy}"
@@ -89,7 +104,7 @@ def find_files(table: Table, column: int, images: Path | None) -> list[str]:
 
 
 def _first_finder(table: Table, images: Path | None) -> ImageFinder:
-    return ImageFinder(table.file.parent) if images is None else ImageFinder(images, anywhere=True)
+    return ImageFinder(table.folder) if images is None else ImageFinder(images, anywhere=True)
 
 
 def _sample(table: Table, column: int) -> list[str]:
@@ -116,9 +131,9 @@ def _finder_beside(table: Table, names: Sequence[str]) -> ImageFinder | None:
     If several do, one that is named after the table wins, as train_images/ does for train.csv.
     """
     sample = names[:: len(names) // _SAMPLE_ROWS + 1]
-    partial = [finder for finder in finders_beside(table.file) if holds_any(finder, sample)]
+    partial = [finder for finder in finders_within(table.folder) if holds_any(finder, sample)]
     whole = [finder for finder in partial if all(map(finder.matches, names))]
-    stem = table.file.stem.lower()
+    stem = Path(table.file).stem.lower()
     named_after_table = [finder for finder in whole if finder.folder.name.lower().startswith(stem)]
     finders = named_after_table or whole or partial
     if len(finders) > 1:

@@ -4,8 +4,8 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from viswords.data.csv_cells import unescape
@@ -37,11 +37,28 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Table:
-    """The rows below a header, each with its line number."""
+    """The rows below a header, each with its line number, or in a frame its position.
 
-    file: Path
+    Attributes:
+        file: the file, or what messages call a frame.
+        index: what a frame calls the row at each position, or None for a file.
+        numbers: for a frame's columns of whole numbers, the number that each text stands for.
+    """
+
+    file: Path | str
     header: list[str]
     rows: list[Row]
+    index: Sequence[object] | None = None
+    numbers: Mapping[int, Mapping[str, int]] = field(default_factory=dict)
+
+    @property
+    def is_frame(self) -> bool:
+        return self.index is not None
+
+    @property
+    def folder(self) -> Path:
+        """Where its relative paths start."""
+        return Path() if self.is_frame else Path(self.file).parent
 
     @cached_property
     def keys(self) -> list[str]:
@@ -51,7 +68,12 @@ class Table:
         return [cells[at] for _, cells in self.rows]
 
     def place(self, row: int) -> str:
-        return f"{self.file}, line {self.rows[row][0]}"
+        return f"{self.file}, {self.lines(self.rows[row][0])}"
+
+    def lines(self, *lines: int) -> str:
+        if self.index is None:
+            return f"line {some_of(lines)}"
+        return f"row {some_of([self.index[line] for line in lines])}"
 
     def names_of(self, columns: Iterable[int]) -> str:
         return some_of([repr(self.header[at]) for at in columns])
@@ -75,16 +97,28 @@ def truth_of(cell: str) -> bool | None:
     return _TRUTHS.get(number[1] if number else cell.lower())
 
 
-def read_table(file: Path) -> Table:
+def has_table_suffix(name: str) -> bool:
+    return Path(name).suffix.lower() in (".csv", ".tsv", *_SPREADSHEETS)
+
+
+def read_table(file: Path, needs_labels: bool = True) -> Table:
+    """If it needs no labels, a table may also be one column, with or without a header."""
+
+    def best(readings: Callable[[], dict[str, Iterator[Row]]]) -> Table | None:
+        table = _best_table(file, readings())
+        return table if table or needs_labels else _one_column(file, readings())
+
     if file.suffix.lower() in _SPREADSHEETS:
-        table = _best_table(file, _sheets(file, True)) or _best_table(file, _sheets(file, False))
+        table = best(lambda: _sheets(file, True)) or best(lambda: _sheets(file, False))
     else:
         # Labelling tools put whole masks in a cell. The limit is the process's, so it is put back.
         limit = csv.field_size_limit(_LONGEST_CELL)
         try:
-            table = _best_table(file, _delimited(file))
+            table = best(lambda: _delimited(file))
         finally:
             csv.field_size_limit(limit)
+    if table is None and not needs_labels:
+        raise InputError(f"{file}: no row names a column of paths. Add a header row with 'path'.")
     if table is None:
         raise InputError(
             f"{file}: no row names a column of paths and one of labels, with commas, semicolons "
@@ -113,6 +147,26 @@ def _best_table(file: Path, readings: dict[str, Iterator[Row]]) -> Table | None:
             header, rows = tops[name][at][1], itertools.chain(tops[name][at + 1 :], readings[name])
             return Table(file, header, list(_body(file, header, rows)))
     return None
+
+
+def _one_column(file: Path, readings: dict[str, Iterator[Row]]) -> Table | None:
+    """The sheet or separator that gives a list of images, with one cell in each row."""
+    tables = {}
+    for name, reading in readings.items():
+        rows = [(line, [cell for cell in cells if cell]) for line, cells in reading if any(cells)]
+        # Titles may lie above the list, which starts at its header or else at its first image.
+        images = (at for at, row in enumerate(rows) if any(map(has_image_suffix, row[1])))
+        first = next(images, len(rows))
+        top = enumerate(rows[: min(first, _HEADER_WITHIN_ROWS)])
+        first = max(
+            (at for at, row in top if _has_name(row[1], PATH_NAMES + ID_NAMES)), default=first
+        )
+        if first < len(rows) and all(len(cells) == 1 for _, cells in rows[first:]):
+            header = ["path"] if has_image_suffix(rows[first][1][0]) else rows[first][1]
+            tables[name] = Table(file, header, [row for row in rows[first:] if row[1] != header])
+    if len(tables) > 1 and file.suffix.lower() in _SPREADSHEETS:
+        raise InputError(f"{file}: {some_of(list(tables))} each list images. Keep just one.")
+    return next(iter(tables.values()), None)
 
 
 def _has_name(cells: list[str], names: tuple[str, ...]) -> bool:

@@ -3,24 +3,26 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from PIL import Image
 
 from viswords.data.pixels import ImageSource, PixelRule
-from viswords.errors import InputError
+from viswords.errors import InputError, counted
 from viswords.features.views import FLIPPED, MIRRORED, TRANSPOSED, View
 from viswords.runtime.stage import digest_of, fields_of
+from viswords.runtime.tabular import Tabular, records_of
 from viswords.settings import EncoderSettings, Settings
 from viswords.vocabulary.codebook import as_descriptors
 
 _USUAL_PATCH_SIZE = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
+@dataclass(frozen=True, eq=False, repr=False)
+class Features(Tabular):
     """One image's local descriptors, with where each was found.
 
     Args:
@@ -46,6 +48,22 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.descriptors)
+
+    def headline(self) -> str:
+        values = np.asarray(self.descriptors)
+        return f"{counted(len(self), 'descriptor')} of {values.shape[-1]} {values.dtype} values"
+
+    def records(self) -> list[dict[str, Any]]:
+        """Where each descriptor was found, as far as that is known."""
+        columns: dict[str, Any] = {"descriptor": np.arange(len(self))}
+        if self.xy is not None:
+            columns["x"], columns["y"] = np.asarray(self.xy).T
+        if self.patch_sizes is not None:
+            columns["size"] = np.asarray(self.patch_sizes)
+        return records_of(columns)
+
+    def record_columns(self) -> Sequence[str]:
+        return ("descriptor", "x", "y", "size")
 
     @property
     def is_blank(self) -> bool:

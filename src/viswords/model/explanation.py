@@ -1,7 +1,9 @@
 """A class's score, taken apart into each descriptor's share."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +11,12 @@ from viswords.classifiers.answers import likeliest_first
 from viswords.data.labelled import Label
 from viswords.data.runner import opened
 from viswords.encoders.vectors import Vectors
-from viswords.errors import InputError, some_of
+from viswords.errors import InputError, counted, some_of
 from viswords.features.base import Extractor
+from viswords.features.catalogue import name_of
 from viswords.model.analysis import analyse
 from viswords.model.fitted import Model
+from viswords.runtime.tabular import Tabular, drawn_by, records_of
 
 _SHOWN_SIZE = 900
 
@@ -23,12 +27,18 @@ class Neighbour:
 
     labels: tuple[Label, ...]
     distance: float
-    image: object = None
+    image: object = field(default=None, repr=False)
+
+    @property
+    def path(self) -> str | None:
+        return os.fspath(self.image) if isinstance(self.image, str | os.PathLike) else None
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Tabular):
     """Why an image gets its score for a class. `ImageClassifier.explain` gives this.
+
+    A notebook draws it. ``to_frame()`` has a row for each patch, or with kNN for each neighbour.
 
     Attributes:
         label (str or int): the class.
@@ -64,6 +74,32 @@ class Explanation:
     vocabularies: np.ndarray
     extractors: tuple[Extractor, ...]
     neighbours: tuple[Neighbour, ...] = ()
+
+    def headline(self) -> str:
+        evidence = (
+            counted(len(self.neighbours), "neighbour")
+            if self.neighbours
+            else counted(len(self.shares), "patch", "patches")
+        )
+        return f"{self.label}, probability {self.probability:.1%}, from {evidence}"
+
+    def records(self) -> list[dict[str, Any]]:
+        if self.neighbours:
+            return [
+                {"path": each.path, "labels": list(each.labels), "distance": each.distance}
+                for each in self.neighbours
+            ]
+        names = [name_of(extractor) for extractor in self.extractors]
+        return records_of({
+            "features": [names[vocabulary] for vocabulary in self.vocabularies],
+            "x": self.xy[:, 0],
+            "y": self.xy[:, 1],
+            "size": self.patch_sizes,
+            "share": self.shares,
+        })  # fmt: skip
+
+    def html_body(self) -> str:
+        return drawn_by("explanation_figures:explanation_html", self)
 
     def heat_map(self) -> np.ndarray:
         """Spread each share over the middle of its patch.

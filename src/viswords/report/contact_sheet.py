@@ -1,5 +1,6 @@
 """Rows of thumbnails: each query, and then its hits."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from viswords.data.pixels import PixelRule
 from viswords.errors import ImageError
 from viswords.features.reader import ImageReader
 from viswords.report.figures import as_text, axes_or_new
-from viswords.search.index import Hit
+from viswords.runtime.tabular import html_image
+from viswords.search.index import Hit, Hits
 
 MOST_QUERIES, _MOST_HITS = 40, 10
 _SIDE = 200
@@ -62,6 +64,16 @@ def contact_sheet(results: Sequence[tuple[ImageLike, Sequence[Hit]]]) -> Figure:
         place = 0, 1 - (row + 0.97) / len(results), 1, 0.97 / len(results)
         plot_hits(query, hits, figure.add_axes(place), slots)
     return figure
+
+
+def hits_html(hits: Hits) -> str:
+    return notebook_picture(contact_sheet([(hits.query, hits)]), "The query and its hits")
+
+
+def notebook_picture(figure: Figure, description: str) -> str:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=90, bbox_inches="tight")
+    return html_image(stream.getvalue(), description)
 
 
 def show_file(ax: Axes, image: object, caption: str, if_missing: str) -> None:

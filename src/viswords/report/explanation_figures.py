@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from viswords.model.explanation import Explanation
-from viswords.report.contact_sheet import show_file
+from viswords.report.contact_sheet import notebook_picture, show_file
 from viswords.report.figures import as_text, axes_or_new, plot_strips
 from viswords.report.patches import crop, strip_of
 
@@ -95,6 +95,12 @@ def explanation_sheet(explanation: Explanation) -> Figure:
             ])  # fmt: skip
     plot_strips(strips, axes["c"])
     return figure
+
+
+def explanation_html(explanation: Explanation) -> str:
+    return notebook_picture(
+        explanation_sheet(explanation), "The evidence for and against the class"
+    )
 
 
 def _neighbour_sheet(explanation: Explanation, title: str) -> Figure:

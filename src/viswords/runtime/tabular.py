@@ -4,10 +4,12 @@ import base64
 import html
 import importlib
 import numbers
+import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from viswords.errors import InputError, counted
+from viswords.runtime.files import valid_text
 
 SHOWN_ROWS = 10
 _LIBRARIES = ("pandas", "polars")
@@ -19,6 +21,14 @@ class Tabular:
 
     A subclass writes `headline` and `records`. A dataclass must be declared with ``repr=False``,
     and a subclass of list must name this class first among its bases.
+
+    Examples:
+        >>> import viswords as vw
+        >>> data = vw.load_dataset("photos/train")
+        >>> data
+        <Dataset: 18 images in 3 classes (across, blobs, down)>
+        >>> list(data.records()[0])
+        ['path', 'label']
     """
 
     def headline(self) -> str:
@@ -68,18 +78,24 @@ class Tabular:
         return frame_of(self.records(), library, self.record_columns())
 
     def __repr__(self) -> str:
-        headline = self.headline()
+        headline = valid_text(self.headline())
         if len(headline) > _LONGEST_HEADLINE:
             headline = headline[:_LONGEST_HEADLINE] + "..."
         return f"<{type(self).__name__}: {headline}>"
 
     def _repr_html_(self) -> str:
         # These classes stop Jupyter from reading text between dollar signs as mathematics.
-        return (
+        return valid_text(
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><b>{type(self).__name__}</b>: {html.escape(self.headline())}</p>"
             f"{self.html_body()}</div>"
         )
+
+
+def records_of(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Rows of plain Python values, from equally long lists or arrays."""
+    lists = [each.tolist() if hasattr(each, "tolist") else each for each in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def frame_of(
@@ -96,7 +112,9 @@ def frame_of(
             "or use records(), which gives the same rows as dictionaries."
         ) from None
     names = _column_names(rows) or columns
-    return module.DataFrame({name: [row.get(name) for row in rows] for name in names})
+    # Polars would refuse a column that mixes whole numbers with fractions.
+    options = {"strict": False} if library == "polars" else {}
+    return module.DataFrame({name: [row.get(name) for row in rows] for name in names}, **options)
 
 
 def html_table(rows: Sequence[Mapping[str, Any]], limit: int | None = SHOWN_ROWS) -> str:
@@ -125,6 +143,14 @@ def html_image(png: bytes, description: str) -> str:
         f'<img alt="{html.escape(description)}" style="max-width:100%" '
         f'src="data:image/png;base64,{base64.b64encode(png).decode()}">'
     )
+
+
+def drawn_by(function: str, result: object) -> str:
+    """The HTML that a function of the `report` package gives for a result.
+
+    It is found by name when a notebook asks, so that no result depends on matplotlib.
+    """
+    return str(pkgutil.resolve_name(f"viswords.report.{function}")(result))
 
 
 def _column_names(rows: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self, Unpack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from viswords.features.catalogue import prepared, reader_for
 from viswords.features.sift import SIFT
 from viswords.runtime.context import Runtime, RuntimeOptions, open_runtime
 from viswords.runtime.files import StrPath
+from viswords.runtime.tabular import Tabular, drawn_by, html_table
 from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.search.geometry import positions
 from viswords.search.index_data import IndexData, load_index, save_index
@@ -50,6 +52,43 @@ class Hit:
     inliers: int
 
 
+class Hits(Tabular, list[Hit]):
+    """A list of `Hit`, best first, which a notebook draws beside the query.
+
+    Args:
+        hits (iterable of Hit): The hits.
+        query (path, array or Pillow image): The image that was searched for.
+
+    Examples:
+        >>> import viswords as vw
+        >>> hits = vw.ImageIndex.build({"mine": "photo.png"}).search("photo.png")
+        >>> hits.records()[0]["path"]
+        'mine'
+    """
+
+    def __init__(self, hits: Iterable[Hit], query: ImageLike) -> None:
+        super().__init__(hits)
+        self.query = query
+
+    def headline(self) -> str:
+        if not self:
+            return "no hits"
+        confirmed = sum(hit.inliers > 0 for hit in self)
+        return (
+            f"{counted(len(self), 'hit')}, {confirmed} confirmed by geometry; "
+            f"the first is {self[0].path}, with a score of {self[0].score:.2f}"
+        )
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{"rank": rank, **asdict(hit)} for rank, hit in enumerate(self, start=1)]
+
+    def record_columns(self) -> Sequence[str]:
+        return ("rank", "path", "score", "inliers")
+
+    def html_body(self) -> str:
+        return drawn_by("contact_sheet:hits_html", self) + html_table(self.records())
+
+
 @dataclass(frozen=True)
 class Answer:
     """A query's hits, with the reason if there are none, or else why it could not be read."""
@@ -59,7 +98,7 @@ class Answer:
     error: str | None = None
 
 
-class ImageIndex:
+class ImageIndex(Tabular):
     """Search by image, with no labels. Needs the ``sift`` extra. Make one with `build` or `load`.
 
     Files are known by their absolute path, and other images by the name that you give them.
@@ -85,9 +124,9 @@ class ImageIndex:
         """Learn a vocabulary from the images, and index them.
 
         Args:
-            images (path, list of paths or dict): Files and folders, or a dictionary from a name
-                to a path, an array or a Pillow image. An unreadable file is left out with a
-                warning.
+            images (path, list of paths or dict): Files, folders and tables, a frame, or a
+                dictionary from a name to a path, an array or a Pillow image. An unreadable file is
+                left out with a warning.
             random_state (int): The seed. Defaults to 0.
             **options: `n_jobs`, `cache`, `scheduler` and `progress`, as for `ImageClassifier`.
 
@@ -175,6 +214,42 @@ class ImageIndex:
     def __len__(self) -> int:
         return len(self.paths)
 
+    def summary(self) -> dict[str, Any]:
+        """Give what ``viswords info`` shows.
+
+        Returns:
+            dict: The numbers of images, keypoints and words, of images without keypoints and of
+            files that are gone, and the folder that holds all the files, or None.
+
+        Examples:
+            >>> import viswords as vw
+            >>> vw.ImageIndex.build("photo.png").summary()["n_images"]
+            1
+        """
+        folders = {Path(name).parent for name in self.paths if Path(name).is_absolute()}
+        share_a_drive = len({folder.anchor for folder in folders}) == 1
+        return {
+            "n_images": len(self),
+            "n_keypoints": len(self._data.keypoints),
+            "n_words": len(self._data.quantiser.codebook),
+            "n_without_keypoints": int((np.diff(self._data.bounds) == 0).sum()),
+            "n_gone": sum(map(is_gone, self.paths)),
+            "folder": os.path.commonpath(list(folders)) if share_a_drive else None,
+        }
+
+    def headline(self) -> str:
+        return (
+            f"{counted(len(self), 'image')}, {counted(len(self._data.keypoints), 'keypoint')}, "
+            f"{counted(len(self._data.quantiser.codebook), 'word')}"
+        )
+
+    def records(self) -> list[dict[str, Any]]:
+        counts = zip(self.paths, np.diff(self._data.bounds).tolist(), strict=True)
+        return [{"path": path, "keypoints": count} for path, count in counts]
+
+    def record_columns(self) -> Sequence[str]:
+        return ("path", "keypoints")
+
     def add(self, images: NamedImages, **options: Unpack[RuntimeOptions]) -> Self:
         """Index more images with the same vocabulary.
 
@@ -237,7 +312,7 @@ class ImageIndex:
         self._data = IndexData.of(self._data.quantiser, images)
         return self
 
-    def search(self, image: ImageLike, top: int = HITS) -> list[Hit]:
+    def search(self, image: ImageLike, top: int = HITS) -> Hits:
         """Find the indexed images that show the same thing.
 
         A caption or watermark that several unrelated images share does not count as a match. A
@@ -248,7 +323,7 @@ class ImageIndex:
             top (int): The most hits to give. Defaults to 10.
 
         Returns:
-            list[Hit]: The hits, best first.
+            Hits: A list of `Hit`, best first.
 
         Raises:
             ImageError: If the query cannot be read.
@@ -268,7 +343,7 @@ class ImageIndex:
         if answer.reason:
             warn(f"No hits: {answer.reason}.")
         _warn_of_gone(answer.hits, set())
-        return answer.hits
+        return Hits(answer.hits, image)
 
     def answers(self, images: Sequence[ImageLike], top: int, runtime: Runtime) -> Iterator[Answer]:
         """Search for many images at once, in order. This serves the ``search`` command.

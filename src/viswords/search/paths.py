@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TypeAlias
 
 from viswords.data.folders import find_images
-from viswords.data.inputs import ImageLike
+from viswords.data.frames import frame_table, is_frame
+from viswords.data.inputs import Frame, ImageLike
 from viswords.data.runner import with_home_expanded
+from viswords.data.table_paths import listed_images
 from viswords.errors import InputError, some_of
 from viswords.runtime.files import StrPath, expand_home
 
-NamedImages: TypeAlias = StrPath | Iterable[StrPath] | Mapping[str, ImageLike]
+NamedImages: TypeAlias = StrPath | Iterable[StrPath] | Frame | Mapping[str, ImageLike]
 """Files and folders, which are named by their paths, or a dictionary of names and images."""
 
 
@@ -20,6 +22,8 @@ def by_name(images: NamedImages) -> dict[str, ImageLike]:
     named: dict[str, ImageLike]
     if isinstance(images, Mapping):
         named = {str(name): with_home_expanded(image) for name, image in images.items()}
+    elif is_frame(images):
+        named = {absolute(path): path for path in listed_images(frame_table(images))}
     else:
         given = [images] if isinstance(images, str | os.PathLike) else list(images)
         if not all(isinstance(path, str | os.PathLike) for path in given):

@@ -6,13 +6,14 @@ to the cluster whose distribution over the other side's clusters is nearest in K
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from viswords.errors import InputError
+from viswords.errors import InputError, counted
+from viswords.runtime.tabular import Tabular, html_table, records_of
 from viswords.runtime.workers import SERIAL, Threads
 from viswords.settings import check_whole, count_of
 from viswords.words.counts import CountsLike, as_counts, check_classes, images_with_word
@@ -25,8 +26,8 @@ _LEAST_GAIN = 1e-4
 _ENTRIES_FOR_STARTS = 3_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class CoClustering:
+@dataclass(frozen=True, eq=False, repr=False)
+class CoClustering(Tabular):
     """The result of `cocluster`.
 
     Attributes:
@@ -44,6 +45,23 @@ class CoClustering:
     @property
     def loss(self) -> float:
         return float(self.losses[-1])
+
+    def headline(self) -> str:
+        clusters, topics = self.table.shape
+        return (
+            f"{counted(len(self.word_labels), 'word')} in {counted(topics, 'topic')} and "
+            f"{counted(len(self.image_labels), 'image')} in {counted(clusters, 'cluster')}, "
+            f"losing {self.loss:.3g} bits"
+        )
+
+    def records(self) -> list[dict[str, Any]]:
+        return records_of({"word": range(len(self.word_labels)), "topic": self.word_labels})
+
+    def html_body(self) -> str:
+        n_topics = self.table.shape[1]
+        sizes = np.bincount(self.word_labels[self.word_labels >= 0], minlength=n_topics)
+        columns = {"topic": range(n_topics), "words": sizes, "count": self.table.sum(axis=0)}
+        return html_table(records_of(columns))
 
 
 class SearchOptions(TypedDict, total=False):

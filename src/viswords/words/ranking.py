@@ -1,18 +1,20 @@
 """Ordering words from best to worst."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from viswords.errors import InputError
+from viswords.errors import InputError, counted, some_of
+from viswords.runtime.tabular import Tabular, records_of
 from viswords.settings import CHOICES, check_choice
 from viswords.words import measures
 from viswords.words.counts import CountsLike, as_counts, check_classes, images_with_word
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Tabular):
     """Word indices, best first, with their scores and, for "chang", the measures behind those."""
 
     order: np.ndarray
@@ -22,6 +24,18 @@ class Ranking:
     def best(self, count: int) -> np.ndarray:
         """The best words, in their original order."""
         return np.sort(self.order[:count])
+
+    def headline(self) -> str:
+        return f"{counted(len(self.order), 'word')}, best first: {some_of(self.order.tolist())}"
+
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each word, best first. Measures for each class are left out."""
+        values = {"score": self.scores, **self.measures}
+        return records_of({
+            "rank": range(1, len(self.order) + 1),
+            "word": self.order,
+            **{name: each[self.order] for name, each in values.items() if each.ndim == 1},
+        })  # fmt: skip
 
 
 def rank(
