@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import pickle
 import re
 import sys
@@ -186,6 +187,12 @@ def test_prediction_goes_on_past_a_missing_row(paths, classifier, model_file, ru
     result = run("predict", model_file, "list.xlsx", paths[9], "--json", status=1)
     assert [row["path"] for row in json.loads(result.stdout)] == [paths[5], paths[0], paths[9]]
     assert "gone.png" in result.stderr
+
+
+def test_a_guessed_folder_is_named_even_if_it_lacks_some_images(paths):
+    with pytest.warns(vw.ViswordsWarning, match="taken from photos"):
+        found = as_images(pd.DataFrame({"path": [os.path.relpath(paths[0], "photos"), "gone.png"]}))
+    assert found[0] == paths[0]
 
 
 def test_encode_takes_a_table_and_its_folder(paths, classifier, model_file, run):

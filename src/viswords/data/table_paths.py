@@ -74,7 +74,7 @@ def find_files(
         )
     finder = _first_finder(table, images)
     if images is None and not holds_any(finder, names):
-        finder = _finder_beside(table, names) or finder
+        finder = _finder_beside(table, names, allows_missing) or finder
     paths, missing = [], []
     spellings: dict[str, str] = {}
     for row, name in enumerate(names):
@@ -125,7 +125,7 @@ def _files_of(names: Sequence[str], finders: Sequence[ImageFinder]) -> list[str]
     return []
 
 
-def _finder_beside(table: Table, names: Sequence[str]) -> ImageFinder | None:
+def _finder_beside(table: Table, names: Sequence[str], allows_missing: bool) -> ImageFinder | None:
     """Find the folder beside the table that holds all its images.
 
     If several do, one that is named after the table wins, as train_images/ does for train.csv.
@@ -141,7 +141,7 @@ def _finder_beside(table: Table, names: Sequence[str]) -> ImageFinder | None:
             f"{table.file}: images of these names are in more than one folder: "
             f"{some_of([finder.folder for finder in finders])}. Choose with --images."
         )
-    if whole:
+    if whole or (finders and allows_missing):
         warn(f"{table.file}: its images are taken from {finders[0].folder}. --images changes that.")
     return finders[0] if finders else None
 

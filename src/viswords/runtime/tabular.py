@@ -36,6 +36,9 @@ class Tabular:
 
         Returns:
             str: One sentence.
+
+        Raises:
+            NotImplementedError: If a subclass has not written this.
         """
         raise NotImplementedError
 
@@ -44,6 +47,9 @@ class Tabular:
 
         Returns:
             list of dict: Each row's values, by the names of their columns.
+
+        Raises:
+            NotImplementedError: If a subclass has not written this.
         """
         raise NotImplementedError
 
