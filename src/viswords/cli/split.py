@@ -32,7 +32,7 @@ def _share(text: str) -> float:
 def split(data: str, output: str, test_size: float, replace: bool, **options: Any) -> None:
     """Write train.csv and test.csv, stratified and grouped.
 
-    A group, and any copies of one file, stay on one side.
+    A group stays on one side. So do the copies of an image, even if resized or turned.
 
     \b
     Examples:

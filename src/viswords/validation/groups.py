@@ -19,11 +19,13 @@ from viswords.errors import ImageError
 from viswords.features.reader import ImageReader, Reader
 from viswords.runtime.context import Runtime
 from viswords.runtime.stage import digest_of
-from viswords.validation.near_copies import near_copy_numbers
+from viswords.runtime.workers import SERIAL, Threads
+from viswords.validation.near_copies import find_near_copies
+from viswords.validation.near_copies_groups import with_near_copies
 from viswords.validation.placeholders import without_placeholders
 
 _DECODED_SIZE = 128
-_ROBOFLOW_NAME = re.compile(r"(.+_[a-z]{3,4})\.rf\.[0-9a-z]{6,}\.\w+", re.IGNORECASE)
+_ROBOFLOW_NAME = re.compile(r"(.+?)\.rf\.[0-9A-Za-z]+[._].+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +91,34 @@ def images_by_fingerprint(
 
 
 def group_numbers(
-    dataset: Dataset, fingerprints: Sequence[bytes], signatures: np.ndarray | None = None
+    dataset: Dataset,
+    fingerprints: Sequence[bytes],
+    signatures: np.ndarray | None = None,
+    threads: Threads = SERIAL,
 ) -> np.ndarray:
-    """Images get one number if a chain of shared groups or identical content links them."""
-    copies = without_placeholders(dataset, fingerprints)
-    near = [] if signatures is None else [(near_copy_numbers(signatures) + 1).tolist()]
-    return linked_numbers(len(dataset), [copies, *near, *dataset.groups.values()])
+    """Images get one number if a chain of shared groups or identical content links them.
+
+    With signatures, near copies and Roboflow's variants link them too, where that leaves every
+    class fit to be split.
+    """
+    identical = without_placeholders(dataset, fingerprints)
+    groups = linked_numbers(len(dataset), [identical, *dataset.groups.values()])
+    if signatures is None:
+        return groups
+    # One of each set of identical files stands for it, and placeholders link nothing.
+    is_compared = np.array([not fingerprint for fingerprint in fingerprints], bool)
+    is_compared[list({each: at for at, each in enumerate(identical) if each}.values())] = True
+    copies = find_near_copies(signatures * is_compared[:, None], threads)
+    return with_near_copies(dataset, groups, copies, _sources(dataset))
+
+
+def _sources(dataset: Dataset) -> list[object]:
+    """Each class may have had a 1.jpg of its own, so variants must share their labels too."""
+    names = map(source_name, dataset.images)
+    return [
+        name and (name, labels.tobytes())
+        for name, labels in zip(names, dataset.labels.indicator, strict=True)
+    ]
 
 
 def group_digest(kind: str, name: str) -> bytes:

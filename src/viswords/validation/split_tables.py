@@ -30,7 +30,10 @@ def split(
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> tuple[Dataset, Dataset]:
-    """Give training and test data, stratified, with each group and copy of a file on one side.
+    """Give training and test data, stratified, with groups and copies on one side.
+
+    Copies include near ones: resized, saved again, mirrored, turned, dimmed, or slightly cropped
+    or rotated.
 
     Args:
         images (path, Dataset or list): A folder, a table or a `Dataset`, or a list of paths,
@@ -63,7 +66,9 @@ def split(
     dataset, reader = as_dataset(images, labels, groups), ImageReader(PixelRule())
     with open_runtime(n_jobs, cache=False) as runtime:
         identities = identify(dataset, reader, runtime)
-    numbers = group_numbers(dataset, identities.fingerprints, identities.signatures)
+        numbers = group_numbers(
+            dataset, identities.fingerprints, identities.signatures, runtime.threads
+        )
     check_groups_per_class(dataset.labels, numbers, 2, "a split")
     rng = np.random.default_rng(random_state)
     parts = assign_parts(dataset.labels, numbers, [1 - test_size, test_size], rng)
