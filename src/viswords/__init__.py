@@ -3,10 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     # A type checker sees only these, so it knows each name and refuses a misspelt one.
+    from viswords.audit.checking import check as check
     from viswords.data.labelled import Dataset as Dataset
     from viswords.data.sources import load_dataset as load_dataset
     from viswords.errors import InputError as InputError
@@ -61,6 +62,7 @@ else:
         "Vocabulary": "estimators.vocabulary",
         "WordSelector": "estimators.word_selector",
         "WordTopics": "estimators.word_topics",
+        "check": "audit.checking",
         "cocluster": "words.coclustering",
         "compare": "experiments.comparison",
         "load": "estimators.image_classifier",

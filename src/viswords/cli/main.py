@@ -16,7 +16,7 @@ from viswords import __version__
 from viswords.errors import ViswordsError, ViswordsWarning
 
 _COMMANDS = (
-    "demo", "train", "predict", "evaluate", "encode", "info", "report", "explain", "split",
+    "demo", "check", "train", "predict", "evaluate", "encode", "info", "report", "explain", "split",
     "compare", "reproduce", "index", "search", "cache",
 )  # fmt: skip
 
