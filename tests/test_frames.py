@@ -134,6 +134,7 @@ def test_bad_frames_are_explained(paths):
         ({"path": ["gone.png"], "label": ["a"]}, r"gone.png \(row 0\).*working directory"),
         ({"path": [paths[0], None], "label": ["a", "b"]}, "row 1: the path is empty"),
         ({"image": [np.zeros((9, 9))], "label": ["a"]}, "'image' holds arrays"),
+        ({"path": ["a\0.png"], "label": ["a"]}, "no file here can have the name"),
         ({"path": paths}, "which column holds the labels"),
     ):
         with pytest.raises(vw.InputError, match=message):

@@ -1,5 +1,6 @@
 """Which column of a table names the images, and which files it means."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -80,6 +81,7 @@ def find_files(
     for row, name in enumerate(names):
         path = finder.find(name, table.place(row))
         if path is None:
+            _check_could_be_a_path(name, table.place(row))
             missing.append(f"{name} ({table.lines(table.rows[row][0])})")
             paths.append(str(finder.folder / name))
         else:
@@ -101,6 +103,15 @@ def find_files(
     if images is not None:
         _check_folders_agree(table, names, paths)
     return paths
+
+
+def _check_could_be_a_path(name: str, where: str) -> None:
+    with contextlib.suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(name):
+            return
+    raise InputError(
+        f"{where}: no file here can have the name {name!r}. Correct it, or use a UTF-8 locale."
+    )
 
 
 def _first_finder(table: Table, images: Path | None) -> ImageFinder:
