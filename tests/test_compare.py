@@ -150,8 +150,10 @@ def test_the_interval_is_nadeau_and_bengios():
 @pytest.mark.parametrize(
     ("kmeans", "chang", "method", "words"),
     [
-        (0.795, [0.75, 0.85, 0.82], "kmeans", "No method beats a smaller vocabulary here"),
-        (0.70, [0.65, 0.79, 0.72], "all", "keep all 100 words"),
+        (0.795, [0.79, 0.795, 0.792], "kmeans", "No method beats a smaller vocabulary here"),
+        (0.70, [0.69, 0.70, 0.695], "all", "costs 10.0 points, so keep all 100 words"),
+        (0.795, [0.75, 0.85, 0.82], "kmeans", "too wide to tell"),
+        (0.70, [0.65, 0.79, 0.72], "all", "For now, keep all 100 words"),
         (0.70, [0.75, 0.751, 0.752], "chang", "beats a k-means vocabulary of that size by 5.1"),
     ],
 )
@@ -159,6 +161,37 @@ def test_recommendations(kmeans, chang, method, words):
     scores = {("all", 100): [0.8] * 3, ("kmeans", 9): [kmeans] * 3, ("random", 9): [0.6] * 3}
     advice, row = recommend(summarise(scores | {("chang", 9): chang}, 0.5))
     assert row["method"] == method and words in advice
+
+
+@pytest.mark.parametrize(
+    ("folds", "n_images", "method", "words"),
+    [
+        (5, 30, "all", "too wide to tell"),
+        (1, 3000, "all", "One split gives no intervals"),
+        (5, 3000, "kmeans", "No method beats"),
+    ],
+)
+def test_ties_show_that_no_method_helps_only_on_enough_images(folds, n_images, method, words):
+    names = [("all", 100), ("kmeans", 9), ("random", 9), ("mi", 9)]
+    advice, row = recommend(summarise(dict.fromkeys(names, [1.0] * folds), 0.25), n_images)
+    assert row["method"] == method and words in advice
+    assert ("No method beats" in advice) == (method == "kmeans")
+
+
+def test_results_print_briefly_draw_themselves_and_become_frames(tmp_path):
+    own = {"<b>svd": TruncatedSVD(5)}
+    result = vw.compare(
+        *textures(4), methods=["mi"], sizes=5, n_words=20, folds=2, transformers=own
+    )
+    data = write_classes(tmp_path / "data", 4, shape=(100, 100))
+    findings = vw.reproduce("phow", data, tmp_path / "out", words=[30], sizes=[10])
+    for each in (result, findings):
+        frame, page = each.to_frame(), each._repr_html_()
+        assert len(repr(each)) < 200 and "scores" not in frame
+        assert frame["mean"].tolist() == [row["mean"] for row in each.results]
+        assert "mutual information" in page and "data:image/png" in page and "<b>svd" not in page
+    assert result._repr_html_().count("(recommended)") == 1
+    assert "too wide to tell" in result.recommendation
 
 
 def test_the_command_writes_its_files_and_its_advice_runs(run, train_folder, tmp_path, monkeypatch):

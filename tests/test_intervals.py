@@ -73,7 +73,10 @@ def test_copies_of_the_images_add_no_certainty(name):
     again = np.repeat(groups, 6)
     copied = Answers(answers.probabilities[again], answers.chosen[again])
     once = interval(name, truth, answers, groups)
-    assert interval(name, truth.take(again), copied, 7 * again - 3) == pytest.approx(once, abs=0.02)
+    # Average precision varies less than a share of its positives, the floor without copies.
+    tolerance = 0.04 if name == metrics.RANKED else 0.01
+    found = interval(name, truth.take(again), copied, 7 * again - 3)
+    assert found == pytest.approx(once, abs=tolerance)
 
 
 @pytest.mark.parametrize("name", SCORES)

@@ -46,7 +46,6 @@ def reproduce(protocol: str, data: str, output: str, quick: bool, **options: Any
       viswords reproduce topics VOC2007 --split trainval -o topics --sizes 100,500
     """
     from viswords.experiments import reproduction
-    from viswords.experiments.output import panels_of
     from viswords.report.result_tables import other_table, results_table
 
     grid = {name: options[name] for name in _GRID if options[name] is not None}
@@ -54,7 +53,7 @@ def reproduce(protocol: str, data: str, output: str, quick: bool, **options: Any
         protocol, shared.dataset_from(data, options), output, quick=quick,
         random_state=options["random_state"] or 0, **grid, **shared.chosen_runtime(options),
     )  # fmt: skip
-    for title, rows in panels_of(findings).items():
+    for title, rows in findings.by_panel().items():
         print(f"{title}: {findings.scoring}")
         print_table(results_table(rows))
         print()

@@ -1,27 +1,25 @@
-"""Cross-validating the ways to shrink a vocabulary, beside their controls."""
+"""Cross-validating the presets, or the ways to shrink a vocabulary beside their controls."""
 
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
-
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
 
 from viswords.data.inputs import DataLike, GroupsLike, LabelsLike
+from viswords.data.labelled import Dataset
 from viswords.data.sources import as_dataset
-from viswords.encoders.grid import grid_of
-from viswords.errors import InputError
+from viswords.errors import InputError, counted
+from viswords.experiments.cross_validation import CrossValidation, Transformers
+from viswords.experiments.drawing import results_html
 from viswords.experiments.methods import Shrinking, with_controls
-from viswords.experiments.own_splits import SplitsLike, checked_splits
-from viswords.experiments.own_transformer import OwnTransform
-from viswords.experiments.recommendation import recommend
+from viswords.experiments.own_splits import SplitsLike
+from viswords.experiments.preset_choice import PresetsLike, choose_candidates, named_presets
+from viswords.experiments.preset_scores import score_presets
+from viswords.experiments.recommendation import recommend, recommend_preset
 from viswords.experiments.scoring import Scorer, Scoring
-from viswords.experiments.summary import Row, held_out_ratio, negated, summarise
-from viswords.model.file import saved_size
-from viswords.model.fitted import Model
-from viswords.model.prediction import score_images
-from viswords.runtime.context import Runtime, open_runtime, pop_runtime_options
-from viswords.runtime.seeding import rng_for
+from viswords.experiments.summary import Row, held_out_ratio, negated, summarise, without_scores
+from viswords.report.result_tables import score_in_words, shrinking_in_words
+from viswords.runtime.context import RuntimeOptions, open_runtime, pop_runtime_options
+from viswords.runtime.tabular import Tabular
 from viswords.settings import (
     COMPARED_SIZES,
     CONTROLS,
@@ -33,35 +31,31 @@ from viswords.settings import (
 )  # fmt: skip
 from viswords.shell_command import train_command
 from viswords.training.corpus import Corpus
-from viswords.training.fitting import fit_many
 from viswords.training.train import check_trainable
-from viswords.training.trial import Trial
-from viswords.validation.fold_count import fold_count
-from viswords.validation.splits import Split, check_groups_per_class, make_folds
-
-if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator
-
-Transformers: TypeAlias = "Mapping[str, BaseEstimator | Callable[[int], BaseEstimator]]"
-
-_IMAGES_TO_TIME = 12
+from viswords.validation.splits import Split
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison(Sequence[Row]):
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular, Sequence[Row]):
     """What `compare` gives: a sequence of dictionaries, which ``pandas.DataFrame`` takes.
+
+    It draws itself in a notebook, and `to_frame` gives its rows without each fold's scores.
 
     Attributes:
         results (list of dict): The rows, one for each "method" and "size". "scores" has each
             fold's score, and "mean" and "std" sum them up. "difference" is the lead over
             "control", the better control of that size, and "low" and "high" are its 95% interval.
             The three that end in "_from_all" are the same against all the words. "model_bytes"
-            and "predict_seconds" are the costs.
+            and "predict_seconds" are the costs, and "recommended" marks one row.
+            With `presets` there is a row for each "preset", best first. Then "low" and "high" are
+            the 95% interval of its own score, the three that end in "_from_best" set it against
+            the first row, and "validation_seconds" is the time that all its folds took.
         scoring (str): The name of the score.
         recommendation (str): The advice, in plain words.
         recommended (dict): The arguments of `ImageClassifier` that differ from the compared ones.
         command (str): The ``viswords train`` command for the recommended model.
         splits (list of pairs of ndarray): Each fold's training and held-out positions.
+        skipped (dict): For each preset that could not run, the reason.
 
     Examples:
         >>> import viswords as vw
@@ -77,6 +71,7 @@ class Comparison(Sequence[Row]):
     recommended: dict[str, Any]
     command: str
     splits: list[Split]
+    skipped: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.results)
@@ -91,13 +86,49 @@ class Comparison(Sequence[Row]):
         return self.results[index]
 
     @property
+    def of_presets(self) -> bool:
+        """Whether the rows are presets, rather than ways to shrink."""
+        return "preset" in self.results[0]
+
+    @property
     def fold_scores(self) -> list[Row]:
-        """One row for each method, size and fold."""
+        """One row for each fold of each method and size, or of each preset."""
+        names = ("preset",) if self.of_presets else ("method", "size")
         return [
-            {"method": row["method"], "size": row["size"], "fold": fold, "score": score}
+            {name: row[name] for name in names} | {"fold": fold, "score": score}
             for row in self.results
             for fold, score in enumerate(row["scores"])
         ]
+
+    def headline(self) -> str:
+        """Name the recommended row, and its score.
+
+        Returns:
+            str: One sentence.
+        """
+        row = next(row for row in self.results if row["recommended"])
+        name = row["preset"] if self.of_presets else shrinking_in_words(row["method"], row["size"])
+        return (
+            f"{counted(len(self), 'preset' if self.of_presets else 'row')} over "
+            f"{counted(len(self.splits), 'fold')}; use {name}, with "
+            f"{score_in_words(self.scoring, row['mean'])}."
+        )
+
+    def records(self) -> list[Row]:
+        """List the rows, without each fold's scores, which are in `fold_scores`.
+
+        Returns:
+            list of dict: The rows of ``results.csv``.
+        """
+        return without_scores(self.results)
+
+    def html_body(self) -> str:
+        """Draw the advice, the table and the plot for a notebook.
+
+        Returns:
+            str: HTML.
+        """
+        return results_html({"": self.results}, self.scoring, [self.recommendation], self.command)
 
     def summary(self) -> dict[str, Any]:
         """Give the results and the advice as plain values.
@@ -111,7 +142,7 @@ class Comparison(Sequence[Row]):
             >>> found.summary()["n_folds"]
             2
         """
-        names = ("scoring", "results", "recommendation", "recommended", "command")
+        names = ("scoring", "results", "recommendation", "recommended", "command", "skipped")
         return {"n_folds": len(self.splits)} | {name: getattr(self, name) for name in names}
 
 
@@ -119,6 +150,7 @@ def compare(
     images: DataLike,
     labels: LabelsLike | None = None,
     *,
+    presets: PresetsLike | None = None,
     methods: Iterable[str] = METHODS,
     sizes: Iterable[int | float | str] | int | float = COMPARED_SIZES,
     folds: int = FOLDS,
@@ -129,12 +161,17 @@ def compare(
     preset: str = "default",
     **settings: object,
 ) -> Comparison:
-    """Cross-validate ways of shrinking, beside all words, random words and a smaller k-means.
+    """Cross-validate the presets, or ways of shrinking the vocabulary.
+
+    Ways of shrinking are set beside all words, random words and a smaller k-means.
 
     Args:
         images (path, Dataset or iterable of images): A folder, a table or a `Dataset`, or paths,
             arrays or Pillow images.
         labels (sequence or None, default None): With a list of images, each one's label or labels.
+        presets (iterable of str, str, bool or None, default None): Compare these presets instead
+            of ways to shrink. True means all of them, but skips with a warning any that cannot
+            run here. One name gives that preset's cross-validated score.
         methods (iterable of str, default all of them): Any of "chang", "mi", "frequency",
             "topics-images", "topics-labels" and "topics-roles". The controls always run.
         sizes (iterable of int, float or str, default ("2%", "5%", "10%")): Counts of words or
@@ -152,24 +189,44 @@ def compare(
             scikit-learn transformer of word counts, or a function from a size to one.
         preset (str, default "default"): The preset that the settings start from.
         **settings: Any other arguments of `ImageClassifier`, except `keep` and `n_topics`.
+            They apply to every preset, but `weights` and `device` only to a network.
 
     Returns:
-        Comparison: A row for each method and size, and a recommendation.
+        Comparison: A row for each preset, or each method and size, and a recommendation.
 
     Raises:
         InputError: If a method, size or setting is wrong, the encoding has no word counts, a class
             has too few images or groups for the folds, or a split has a group on both sides.
+        ImportError: If a preset that was named needs an extra that is not installed.
 
     Examples:
         >>> import viswords as vw
         >>> rows = vw.compare("photos/train", methods=["mi"], sizes=[10], folds=2, n_words=30)
         >>> [(row["method"], row["size"]) for row in rows]
         [('all', 30), ('kmeans', 10), ('random', 10), ('mi', 10)]
+        >>> found = vw.compare("photos/train", presets=["default", "phow"], folds=2, n_words=30)
+        >>> sorted(row["preset"] for row in found)
+        ['default', 'phow']
+        >>> best = vw.ImageClassifier(n_words=30).set_params(**found.recommended)
     """
     options = pop_runtime_options(settings)
-    base = Settings.of(preset, **settings)
-    if base.keep is not None or base.n_topics is not None:
+    if settings.get("keep") is not None or settings.get("n_topics") is not None:
         raise InputError("compare chooses keep and n_topics itself. Use methods and sizes instead.")
+    if presets is not None and presets is not False:
+        if methods is not METHODS or sizes is not COMPARED_SIZES or transformers:
+            raise InputError(
+                "presets (--presets) compares whole presets, and methods, sizes and transformers "
+                "compare ways to shrink one. Leave out one or the other."
+            )
+        if preset != "default":
+            raise InputError(
+                f"Give preset (--preset) or presets (--presets), not both. For the score of "
+                f"{preset} alone, use --presets {preset}."
+            )
+        named, dataset = named_presets(presets), as_dataset(images, labels, groups)
+        return _compare_presets(dataset, named, settings, folds, splits, scoring, options)
+
+    base = Settings.of(preset, **settings)
     if not base.has_counts:
         raise InputError(
             f"compare shrinks word counts, and the {base.encoding} encoding has none. "
@@ -190,90 +247,49 @@ def compare(
     scorer = Scorer.of(scoring, dataset.labels)
 
     with open_runtime(**options) as runtime, Corpus(dataset, base, runtime) as corpus:
-        if splits is None:
-            folds = fold_count(dataset, corpus.groups, folds)
-            rng = rng_for(base.random_state, "folds")
-            pairs = make_folds(dataset.labels, corpus.groups, folds, rng)
-        else:
-            pairs = checked_splits(splits, dataset, corpus.groups)
-        validation = _CrossValidation(corpus, base, pairs, scorer, are_folds=splits is None)
-        own = validation.score_transformers(transformers or {}, counts)
+        validation = CrossValidation.of(corpus, scorer, folds, splits, base.random_state)
+        own = validation.score_transformers(corpus, base, transformers or {}, counts)
         counts += [size for _, size in own if size <= base.n_words]
-        scores, costs = validation.score(with_controls(methods, counts, base.n_words))
+        shrinkings = with_controls(methods, counts, base.n_words)
+        scores, costs = validation.score_shrinkings(corpus, base, shrinkings)
 
-    rows = summarise(scores | own, held_out_ratio(pairs))
+    rows = summarise(scores | own, held_out_ratio(validation.splits))
+    rows.sort(key=lambda row: (row["method"] != "all", row["size"]))
+    advice, choice = recommend(rows, validation.n_held_out)
     for row in rows:
         its_costs = costs.get(Shrinking(row["method"], row["size"]), (None, None))
         row["model_bytes"], row["predict_seconds"] = its_costs
-    rows.sort(key=lambda row: (row["method"] != "all", row["size"]))
-    advice, choice = recommend(rows)
+        row["recommended"] = row is choice
     changes = Shrinking(choice["method"], choice["size"]).changes
     rows = list(map(negated, rows)) if scorer.is_loss else rows
     command = train_command(base.replace(**changes), dataset.arguments)
-    return Comparison(rows, scorer.name, advice, changes, command, pairs)
+    return Comparison(rows, scorer.name, advice, changes, command, validation.splits)
 
 
-@dataclass(frozen=True, eq=False)
-class _CrossValidation:
-    corpus: Corpus
-    settings: Settings
-    splits: list[Split]
-    scorer: Scorer
-    are_folds: bool
+def _compare_presets(
+    dataset: Dataset,
+    named: list[str] | None,
+    chosen: Mapping[str, object],
+    folds: int,
+    splits: SplitsLike | None,
+    scoring: Scoring | None,
+    options: RuntimeOptions,
+) -> Comparison:
+    check_trainable(dataset)
+    scorer = Scorer.of(scoring, dataset.labels)
+    with open_runtime(**options) as runtime:
+        candidates, skipped = choose_candidates(named, chosen, dataset, runtime)
+        rows, validation = score_presets(dataset, candidates, scorer, folds, splits)
 
-    def score(
-        self, shrinkings: list[Shrinking]
-    ) -> tuple[dict[Shrinking, list[float]], dict[Shrinking, tuple[int, float]]]:
-        """Give each one's score in each split, and its first model's bytes and seconds an image."""
-        plan = [(shrinking, *split) for shrinking in shrinkings for split in self.splits]
-        trials = [
-            Trial(self.settings.replace(**shrinking.changes), train, self.scorer.calibrated)
-            for shrinking, train, _ in plan
-        ]
-        scores: dict[Shrinking, list[float]] = {shrinking: [] for shrinking in shrinkings}
-        costs: dict[Shrinking, tuple[int, float]] = {}
-        for (shrinking, _, test), fitted in zip(plan, fit_many(self.corpus, trials), strict=True):
-            if self.are_folds and not costs:
-                self._check_readable()
-            scores[shrinking].append(self.scorer(fitted, test))
-            if shrinking not in costs:
-                model = fitted.model()
-                costs[shrinking] = saved_size(model), self._seconds_per_image(model)
-        return scores, costs
-
-    def score_transformers(
-        self, transformers: "Transformers", sizes: list[int]
-    ) -> dict[Shrinking, list[float]]:
-        results = {}
-        for name, given in transformers.items():
-            is_made = hasattr(given, "fit") and not isinstance(given, type)
-            for transformer in [given] if is_made else map(given, sizes):
-                transform = OwnTransform(transformer, self.settings.kernel_map != "none")
-                trials = [
-                    Trial(self.settings, train, self.scorer.calibrated, transform=transform)
-                    for train, _ in self.splits
-                ]
-                scores, widths = [], []
-                for (_, test), fit in zip(self.splits, fit_many(self.corpus, trials), strict=True):
-                    scores.append(self.scorer(fit, test))
-                    widths.append(fit.classifier.width // grid_of(self.settings.grid).n_cells)
-                results[Shrinking(name, round(np.mean(widths)))] = scores
-        return results
-
-    def _check_readable(self) -> None:
-        """Only after the first pass is it known which files can be read."""
-        corpus, read = self.corpus, np.flatnonzero(self.corpus.readable)
-        purpose = f"{len(self.splits)} folds, not counting unreadable files"
-        labels = corpus.dataset.labels.take(read)
-        check_groups_per_class(labels, corpus.groups[read], len(self.splits), purpose)
-
-    def _seconds_per_image(self, model: Model) -> float:
-        """From file to score on one thread; the quicker of two runs, as the first warms up."""
-        dataset = self.corpus.dataset
-        images = dataset.images[:: max(len(dataset) // _IMAGES_TO_TIME, 1)]
-        times = []
-        for _ in range(2):
-            start = time.perf_counter()
-            list(score_images(model, images, Runtime()))
-            times.append(time.perf_counter() - start)
-        return min(times) / len(images)
+    for row in rows:
+        row["recommended"] = row is rows[0]
+    shown = list(map(negated, rows)) if scorer.is_loss else rows
+    best = shown[0]
+    score = score_in_words(scorer.name, best["mean"], best["low"], best["high"])
+    advice = recommend_preset(rows, score, validation.n_held_out)
+    [settings] = (each.settings for each in candidates if each.settings.preset == best["preset"])
+    changes: dict[str, Any] = {"preset": settings.preset}
+    if chosen.get("weights") is not None:
+        changes["weights"] = settings.weights  # a preset without a network would refuse them
+    command = train_command(settings, dataset.arguments)
+    return Comparison(shown, scorer.name, advice, changes, command, validation.splits, skipped)

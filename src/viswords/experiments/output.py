@@ -1,7 +1,6 @@
 """Results as files: CSV, JSON, a plot and a page."""
 
 import dataclasses
-import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,8 +11,8 @@ from viswords.data.labelled import Dataset
 from viswords.experiments.comparison import Comparison
 from viswords.experiments.journal import JOURNAL
 from viswords.experiments.protocol import Findings
-from viswords.experiments.summary import Row
-from viswords.report.result_tables import other_table, results_table
+from viswords.experiments.summary import Row, without_scores
+from viswords.report.result_tables import other_table, results_key, results_table
 from viswords.runtime.file_kinds import FIGURE, PAGE, FileKind
 from viswords.runtime.files import StrPath, check_folder, make_folder, write_text
 
@@ -23,13 +22,14 @@ def _table_with(columns: str) -> FileKind:
 
 
 _KINDS = {
-    "results.csv": _table_with("method,size,mean,std"),
+    "results.csv": _table_with("(method,size|preset),mean,std"),
     "results.json": FileKind.starting(
-        "a summary of viswords results", r'\{\s*"(n_folds|title)": .*"results": \[.*"control": '
+        "a summary of viswords results",
+        r'\{\s*"(n_folds|title)": .*"results": \[.*"(control|low_from_best)": ',
     ),
     "results.png": FIGURE,
     "report.html": PAGE,
-    "folds.csv": _table_with("method,size,fold,score"),
+    "folds.csv": _table_with("(method,size|preset),fold,score"),
     "paper.csv": _table_with("all_words,paper_all_words"),
     "timing.csv": _table_with("kmeans_seconds,paper_kmeans_seconds"),
     "categories.csv": _table_with("category,method,size,f1"),
@@ -44,13 +44,14 @@ def check_results_folder(output: StrPath, dataset: Dataset, further_files: Itera
 
 
 def write_comparison(comparison: Comparison, output: StrPath) -> None:
-    findings = Findings(
-        "Ways to shrink the vocabulary",
-        comparison.scoring,
-        (),
-        comparison.results,
-        notes=[comparison.recommendation],
+    title = (
+        "Which preset suits these images"
+        if comparison.of_presets
+        else "Ways to shrink the vocabulary"
     )
+    notes = [comparison.recommendation]
+    notes += [f"Skipped the {name} preset. {why}" for name, why in comparison.skipped.items()]
+    findings = Findings(title, comparison.scoring, (), comparison.results, notes=notes)
     folder = make_folder(output)
     _write_rows(folder / "folds.csv", comparison.fold_scores)
     _write(findings, comparison.summary(), folder, comparison.command)
@@ -62,13 +63,6 @@ def write_findings(findings: Findings, folder: Path) -> None:
     _write(findings, dataclasses.asdict(findings), folder)
 
 
-def panels_of(findings: Findings) -> dict[str, list[Row]]:
-    def title(row: Row) -> str:
-        return ", ".join(f"{name} {row[name]}" for name in findings.panels)
-
-    return {name: list(rows) for name, rows in itertools.groupby(findings.results, title)}
-
-
 def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: str = "") -> None:
     from viswords.report import figures, page
 
@@ -76,13 +70,14 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
     write_text(
         folder / "results.json", _KINDS["results.json"], json.dumps(summary, indent=2) + "\n"
     )
-    panels = panels_of(findings)
+    panels = findings.by_panel()
     figures.save_figure(figures.comparison_sheet(panels, findings.scoring), folder / "results.png")
     sections = [
         {
             "title": title,
             "figure": page.figure_image(figures.comparison_sheet({"": rows}, findings.scoring)),
-            "table": results_table(rows),
+            "table": results_table(rows, in_words=True),
+            "marked": [row.get("recommended", False) for row in rows],
         }
         for title, rows in panels.items()
     ]
@@ -90,10 +85,11 @@ def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: s
     page.write_page(
         folder / "report.html", "results.html",
         findings=findings, sections=sections, tables=tables, command=command,
+        key=results_key(findings.results, findings.scoring),
     )  # fmt: skip
 
 
 def _write_rows(path: Path, rows: list[Row]) -> None:
-    columns = [name for name in rows[0] if name != "scores"]
+    columns = list(without_scores(rows[:1])[0])
     cells = [[row[name] for name in columns] for row in rows]
     write_text(path, _KINDS[path.name], csv_text([columns, *cells]))

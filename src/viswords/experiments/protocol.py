@@ -1,5 +1,6 @@
 """What the papers' protocols share."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,12 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viswords.data.labelled import Dataset
-from viswords.errors import InputError, some_of, warn
+from viswords.errors import InputError, counted, some_of, warn
+from viswords.experiments.drawing import results_html
 from viswords.experiments.journal import Journal
 from viswords.experiments.methods import Shrinking
 from viswords.experiments.scoring import Scorer
-from viswords.experiments.summary import Row, held_out_ratio, summarise
+from viswords.experiments.summary import Row, held_out_ratio, summarise, without_scores
 from viswords.runtime.context import Runtime
+from viswords.runtime.tabular import Tabular
 from viswords.settings import Settings
 from viswords.training.corpus import Corpus
 from viswords.training.fitting import fit_many
@@ -38,9 +41,9 @@ class Study:
         return self.journal.key(self.dataset.labels.indicator, self.groups, *parts)
 
 
-@dataclass(frozen=True)
-class Findings:
-    """A protocol's results.
+@dataclass(frozen=True, repr=False)
+class Findings(Tabular):
+    """A protocol's results. They draw themselves in a notebook, and `to_frame` gives their rows.
 
     Attributes:
         panels: the columns that tell one experiment's rows from another's.
@@ -55,6 +58,25 @@ class Findings:
     results: list[Row] = field(default_factory=list)
     tables: dict[str, list[Row]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def by_panel(self) -> dict[str, list[Row]]:
+        """Each experiment's rows, under its title."""
+
+        def title(row: Row) -> str:
+            return ", ".join(f"{name} {row[name]}" for name in self.panels)
+
+        return {name: list(rows) for name, rows in itertools.groupby(self.results, title)}
+
+    def headline(self) -> str:
+        experiments = counted(len(self.by_panel()), "experiment")
+        rows = counted(len(self.results), "row")
+        return f"{self.title}: {self.scoring} in {experiments}, {rows} in all."
+
+    def records(self) -> list[Row]:
+        return without_scores(self.results)
+
+    def html_body(self) -> str:
+        return results_html(self.by_panel(), self.scoring, self.notes)
 
 
 def score_shrinkings(

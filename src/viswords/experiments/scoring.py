@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from viswords.classifiers.answers import Answers
 from viswords.data.labelled import Labels
 from viswords.errors import InputError
 from viswords.settings import SCORES, check_choice
@@ -49,7 +50,9 @@ class Scorer:
 
     def __call__(self, fitted: Fitted, held_out: np.ndarray) -> float:
         images = fitted.corpus.readable_of(held_out)
-        truth, answers = fitted.labels.take(images), fitted.answers(images)
+        return self.score(fitted.labels.take(images), fitted.answers(images))
+
+    def score(self, truth: Labels, answers: Answers) -> float:
         if callable(self.scoring):
             return self._checked(self.scoring(*_as_arguments(truth, answers.chosen)))
         return metrics.score(self.scoring, truth, answers)

@@ -30,8 +30,7 @@ def summarise(scores: Mapping[Shrinking, Sequence[float]], held_out_ratio: float
         rows.append({
             "method": method,
             "size": size,
-            "mean": float(np.mean(folds)),
-            "std": float(np.std(folds, ddof=1)) if len(folds) > 1 else 0.0,
+            **mean_and_std(folds),
             "control": control,
             **dict(zip(("difference", "low", "high"), versus, strict=True)),
             **{
@@ -43,12 +42,23 @@ def summarise(scores: Mapping[Shrinking, Sequence[float]], held_out_ratio: float
     return rows
 
 
+def mean_and_std(scores: Sequence[float]) -> Row:
+    std = float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0
+    return {"mean": float(np.mean(scores)), "std": std}
+
+
+def without_scores(rows: Sequence[Row]) -> list[Row]:
+    """Rows with one value in each cell, as a table needs."""
+    return [{name: value for name, value in row.items() if name != "scores"} for row in rows]
+
+
 def negated(row: Row) -> Row:
     """The row that scores of the opposite sign would give, with the same control."""
     changed = {"mean": -row["mean"], "scores": [-score for score in row["scores"]]}
-    for suffix in ("", "_from_all"):
+    for suffix in ("", "_from_all", "_from_best"):
         for name, source in {"difference": "difference", "low": "high", "high": "low"}.items():
-            changed[name + suffix] = row[source + suffix] and -row[source + suffix]
+            if source + suffix in row:
+                changed[name + suffix] = row[source + suffix] and -row[source + suffix]
     return row | changed
 
 

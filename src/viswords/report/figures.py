@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from viswords.errors import InputError
+from viswords.report.result_tables import method_in_words
 from viswords.runtime.file_kinds import FIGURE, FIGURE_MARK
 from viswords.runtime.files import StrPath, replacing, valid_text
 
@@ -52,6 +53,8 @@ def plot_comparison(
 ) -> Axes:
     """Draw score against size for each method of a comparison. Bars are one standard deviation.
 
+    For a comparison of presets, it draws each one's score with its 95% interval.
+
     Args:
         rows (Iterable[Mapping]): What `compare` returns, or some of its rows.
         ax (matplotlib.axes.Axes | None): Where to draw. Default: None, for a new figure.
@@ -61,7 +64,7 @@ def plot_comparison(
         matplotlib.axes.Axes: The axes that were drawn on.
 
     Raises:
-        KeyError: If a row lacks "method", "size", "mean" or "std".
+        KeyError: If a row lacks one of the values that `compare` gives it.
 
     Examples:
         >>> import viswords as vw
@@ -71,6 +74,9 @@ def plot_comparison(
     """
     ax = axes_or_new(ax)
     scoring = scoring or getattr(rows, "scoring", "score")
+    axis_name, rows = f"{as_text(scoring).replace('_', ' ')} (%)", list(rows)
+    if rows and "preset" in rows[0]:
+        return _plot_presets(rows, ax, axis_name)
     by_method: dict[str, list[Mapping[str, Any]]] = {}
     for row in rows:
         by_method.setdefault(row["method"], []).append(row)
@@ -88,12 +94,10 @@ def plot_comparison(
             [100 * point["std"] for point in points],
             color=colour, marker=marker, ms=4, elinewidth=0.6,
             ls="-" if method in methods else "--",
-            label=as_text(method) + " (control)" * (method not in methods),
+            label=as_text(method_in_words(method)) + " (control)" * (method not in methods),
         )  # fmt: skip
     sizes = sorted({point["size"] for points in by_method.values() for point in points})
-    ax.set(
-        xscale="log", xlabel="words or topics", ylabel=f"{as_text(scoring).replace('_', ' ')} (%)"
-    )
+    ax.set(xscale="log", xlabel="words or topics", ylabel=axis_name)
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=60 * (len(sizes) > 5))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     ax.spines[["top", "right"]].set_visible(False)
@@ -101,10 +105,33 @@ def plot_comparison(
     return ax
 
 
+def _plot_presets(rows: Sequence[Mapping[str, Any]], ax: Axes, axis_name: str) -> Axes:
+    for at, row in enumerate(rows):
+        colour, score = _COLOURS[0] if row["recommended"] else "grey", 100 * row["mean"]
+        if row["low"] is not None:
+            ax.hlines(at, 100 * row["low"], 100 * row["high"], colour)
+        ax.plot(score, at, "o", color=colour)
+        ax.annotate(
+            f"{score:.1f}",
+            (score, at),
+            (0, 6),
+            textcoords="offset points",
+            ha="center",
+            size="small",
+        )
+    ax.set_yticks(range(len(rows)), [row["preset"] for row in rows])
+    ax.set(ylim=(len(rows) - 0.5, -0.7), xlabel=f"{axis_name}, with its 95% interval")
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    return ax
+
+
 def comparison_sheet(panels: Mapping[str, list[dict[str, Any]]], scoring: str) -> Figure:
     n_columns = min(len(panels), 2)
     n_rows = -(-len(panels) // n_columns)
-    figure = Figure((7.5 * n_columns, 4 * n_rows), layout="constrained")
+    first = next(iter(panels.values()))
+    height = 0.9 + 0.4 * len(first) if "preset" in first[0] else 4
+    figure = Figure((7.5 * n_columns, height * n_rows), layout="constrained")
     for at, (title, rows) in enumerate(panels.items(), start=1):
         ax = plot_comparison(rows, figure.add_subplot(n_rows, n_columns, at), scoring)
         ax.set_title(as_text(title), fontsize="medium")

@@ -2,29 +2,118 @@
 
 from typing import Any
 
-from viswords.settings import CONTROLS
+from viswords.settings import CONTROLS, METHODS, SCORES
 
 Row = dict[str, Any]
 
+_METHOD_NAMES = {
+    "all": "all words",
+    "kmeans": "smaller k-means",
+    "random": "random words",
+    "chang": "Chang's ranking",
+    "mi": "mutual information",
+    "frequency": "frequency",
+    "topics-images": "topics by images",
+    "topics-labels": "topics by labels",
+    "topics-roles": "topics by roles",
+}
+_PRESET_KINDS = {
+    "default": "shape, texture and colour words",
+    "pretrained": "a pretrained network's words",
+    "phow": "grey SIFT words, as in VLFeat",
+    "accurate": "as default, in finer detail",
+    "texture": "for images with no up or centre",
+}
 
-def results_table(rows: list[Row]) -> list[list[str]]:
+
+def method_in_words(method: str) -> str:
+    """A suffix after a space names a variant. A user's own method keeps its name."""
+    name, space, variant = method.partition(" ")
+    return _METHOD_NAMES.get(name, name) + space + variant
+
+
+def shrinking_in_words(method: str, size: int) -> str:
+    if method == "all":
+        return f"all {size:,} words"
+    if method == "kmeans":
+        return f"a k-means vocabulary of {size:,} words"
+    if method not in METHODS:
+        return f"{method_in_words(method)} at size {size:,}"
+    kind = "" if method.startswith("topics-") else "words kept by "
+    return f"{size:,} {kind}{method_in_words(method)}"
+
+
+def score_in_words(
+    scoring: str, score: float, low: float | None = None, high: float | None = None
+) -> str:
+    """A user's own score need not be a share, so it is not shown as a percentage."""
+    shown = percent if scoring in SCORES else "{:.3g}".format
+    name = scoring.replace("_", " ").replace("f1", "F1")
+    article = "an" if name.startswith(tuple("aeiou")) else "a"
+    interval = "" if low is None else f" (95% interval {shown(low)} to {shown(high)})"
+    return f"{article} {name} of {shown(score)}{interval}"
+
+
+def results_key(rows: list[Row], scoring: str) -> str:
+    """How to read `results_table`."""
+    score = f"The score is {scoring.replace('_', ' ')} on held-out images"
+    if "preset" not in rows[0]:
+        return (
+            f"{score}, with its standard deviation over the folds. Differences are in points, from "
+            "the better of random words and k-means at the same size, and from all words. Their "
+            "95% intervals allow for the folds' shared training images."
+        )
+    differences = (
+        " Differences from the best are in points, with 95% intervals of their own: presets are "
+        "tested on the same images, so they can differ clearly though their intervals overlap."
+    )
+    return (
+        f"{score}.{differences * (len(rows) > 1)} The time an image is from file to answer on one "
+        "thread."
+    )
+
+
+def results_table(rows: list[Row], in_words: bool = False) -> list[list[str]]:
+    """Without `in_words`, methods have the names that options take."""
+    if "preset" in rows[0]:
+        return _preset_table(rows, in_words)
     has_costs = "model_bytes" in rows[0]
     table = [["method", "size", "score %", "vs best control", "vs all words"]]
     table[0] += ["model MB", "ms an image"] * has_costs
     for row in rows:
         method = row["method"]
+        name = method_in_words(method) if in_words else method
         spread = f" ± {100 * row['std']:3.1f}" if len(row["scores"]) > 1 else ""
         cells = [
-            f"{method} (control)" if method in CONTROLS else method,
+            f"{name} (control)" if method in CONTROLS else name,
             f"{row['size']:,}",
             f"{100 * row['mean']:.1f}{spread}",
             "" if method == row["control"] else _difference(row, ""),
             "" if method == "all" else _difference(row, "_from_all"),
         ]
-        if has_costs:
-            cells += [_scaled(row["model_bytes"], 1e-6, 2), _scaled(row["predict_seconds"], 1e3, 1)]
-        table.append(cells)
+        table.append(cells + _costs(row) if has_costs else cells)
     return table
+
+
+def _preset_table(rows: list[Row], in_words: bool) -> list[list[str]]:
+    has_rivals = len(rows) > 1
+    header = ["preset", "score %", "95% interval", *["vs best"] * has_rivals]
+    table = [[*header, "model MB", "ms an image", "seconds for all folds"]]
+    for row in rows:
+        name, low, high = row["preset"], row["low"], row["high"]
+        table.append([
+            f"{name}: {_PRESET_KINDS[name]}" if in_words and name in _PRESET_KINDS else name,
+            f"{100 * row['mean']:.1f}",
+            "-" if low is None else f"{100 * low:.1f} to {100 * high:.1f}",
+            *["" if row["recommended"] else _difference(row, "_from_best")] * has_rivals,
+            *_costs(row),
+            _scaled(row["validation_seconds"], 1, 1),
+        ])  # fmt: skip
+    return table
+
+
+def _costs(row: Row) -> list[str]:
+    return [_scaled(row["model_bytes"], 1e-6, 2), _scaled(row["predict_seconds"], 1e3, 1)]
 
 
 def other_table(rows: list[Row]) -> list[list[str]]:

@@ -37,7 +37,7 @@ def interval(name: str, truth: Labels, answers: Answers, groups: np.ndarray) -> 
     so its interval is as wide as one image's.
     """
     score = metrics.score(name, truth, answers)
-    return wilson_interval(score, _effective_size(_terms(name, truth, answers), score, groups))
+    return wilson_interval(score, effective_size(name, truth, answers, groups, score))
 
 
 def wilson_interval(share: float, size: float) -> tuple[float, float]:
@@ -49,11 +49,13 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     return max(min(centre - margin, share), 0.0), min(max(centre + margin, share), 1.0)
 
 
-def _effective_size(terms: Iterator[_Term], score: float, groups: np.ndarray) -> float:
-    """How many independent images would leave the score as uncertain as it is."""
+def effective_size(
+    name: str, truth: Labels, answers: Answers, groups: np.ndarray, score: float
+) -> float:
+    """How many independent images would leave these answers' `score` as uncertain as it is."""
     weights, influences = np.zeros(len(groups)), np.zeros(len(groups))
     squared_weights, n_terms = 0.0, 0
-    for term in terms:
+    for term in _terms(name, truth, answers):
         weights += term.weights
         # Credits are set against the whole score, because a class that lies in one group would
         # show no spread about its own mean.
