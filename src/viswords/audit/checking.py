@@ -16,7 +16,7 @@ from viswords.data.inputs import DataLike, Frame, GroupsLike, LabelsLike
 from viswords.data.labelled import Dataset
 from viswords.data.runner import name_of_image
 from viswords.data.sources import as_dataset
-from viswords.errors import InputError
+from viswords.errors import InputError, counted
 from viswords.features.catalogue import reader_for
 from viswords.features.reader import ImageReader
 from viswords.runtime.context import Runtime, open_runtime, pop_runtime_options
@@ -102,7 +102,7 @@ def audit_sets(given: Sequence[Dataset], settings: Settings, runtime: Runtime) -
     identities = identify(whole, reader, runtime)
     unusable = unusable_images(whole, identities.signatures, reader.pixel_rule, runtime)
     usable = np.delete(np.arange(len(whole)), list(unusable))
-    families = families_of(whole, identities, usable)
+    families, n_alike = families_of(whole, identities, usable, runtime.threads)
     learned = learn_from(whole, usable, settings, runtime)
     unusable |= learned.unusable
 
@@ -129,15 +129,15 @@ def audit_sets(given: Sequence[Dataset], settings: Settings, runtime: Runtime) -
         ],
         shared_groups=groups_across(sets),
         accuracy=learned.accuracy,
-        not_checked=[*learned.not_checked, *_unmatched_groups(sets)],
+        not_checked=[*learned.not_checked, *_too_alike(n_alike), *_unmatched_groups(sets)],
         dataset=whole,
     )
 
 
 def _set_sizes(sets: Sets, unusable: list[int]) -> list[dict[str, Any]]:
-    labels, counted = sets.whole.labels, sets.whole.labels.indicator.copy()
-    counted[unusable] = False
-    sizes = (counted[sets.set_of == at].sum(axis=0).tolist() for at in range(len(sets.each)))
+    labels, present = sets.whole.labels, sets.whole.labels.indicator.copy()
+    present[unusable] = False
+    sizes = (present[sets.set_of == at].sum(axis=0).tolist() for at in range(len(sets.each)))
     return [
         {
             "name": each.name,
@@ -146,6 +146,14 @@ def _set_sizes(sets: Sets, unusable: list[int]) -> list[dict[str, Any]]:
         }
         for each, its_sizes in zip(sets.each, sizes, strict=True)
     ]
+
+
+def _too_alike(n_images: int) -> list[str]:
+    note = (
+        f"{counted(n_images, 'image looks', 'images look')} like so many others that only almost "
+        "equal copies were looked for among them."
+    )
+    return [note] if n_images else []
 
 
 def _unmatched_groups(sets: Sets) -> list[str]:

@@ -8,21 +8,34 @@ import numpy as np
 
 from viswords.audit.sets import Sets
 from viswords.data.labelled import Dataset, Labels
-from viswords.validation.groups import Identities, group_numbers
+from viswords.data.linking import linked_numbers
+from viswords.runtime.workers import Threads
+from viswords.validation.groups import Identities, source_name
+from viswords.validation.near_copies import find_near_copies
 
 
-def families_of(dataset: Dataset, identities: Identities, usable: np.ndarray) -> list[list[int]]:
-    """The positions of each picture's copies, for every picture that has more than one."""
+def families_of(
+    dataset: Dataset, identities: Identities, usable: np.ndarray, threads: Threads
+) -> tuple[list[list[int]], int]:
+    """The positions of each picture's copies, and the number of images too alike to tell."""
     if not len(usable):
-        return []
-    # Without patients and the like, only copies share a group.
-    ungrouped = Dataset([dataset.images[at] for at in usable], dataset.labels.take(usable))
+        return [], 0
     fingerprints = [identities.fingerprints[at] for at in usable]
-    numbers = group_numbers(ungrouped, fingerprints, identities.signatures[usable])
+    # One of each set of identical files stands for it, or they would look like a crowd.
+    _, firsts, kinds = np.unique(
+        linked_numbers(len(usable), [fingerprints]), return_index=True, return_inverse=True
+    )
+    near = find_near_copies(identities.signatures[usable[firsts]], threads)
+    # Each class may have had a 1.jpg of its own, so Roboflow's variants must share labels too.
+    sources = [
+        (name := source_name(dataset.images[at])) and (name, dataset.labels.indicator[at].tobytes())
+        for at in usable
+    ]
+    numbers = linked_numbers(len(usable), [(near.numbers[kinds] + 1).tolist(), sources])
     members = defaultdict(list)
     for at, number in zip(usable.tolist(), numbers.tolist(), strict=True):
         members[number].append(at)
-    return [family for family in members.values() if len(family) > 1]
+    return [each for each in members.values() if len(each) > 1], int(near.alike[kinds].sum())
 
 
 def has_different_labels(family: list[int], labels: Labels) -> bool:

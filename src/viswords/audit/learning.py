@@ -12,6 +12,7 @@ from viswords.errors import InputError, some_of
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings
 from viswords.training.corpus import Corpus
+from viswords.training.familiarity import outliers
 from viswords.training.fitting import Fitted, fit_many
 from viswords.training.trial import Trial
 
@@ -43,7 +44,8 @@ def learn_from(
     if len(usable) < 2:
         return Learned(not_checked=[f"{skipped} Fewer than two images are usable."])
     some = dataset.take(usable)
-    some = dataclasses.replace(some, labels=_of_classes(some.labels, some.labels.indicator.any(0)))
+    has_images = np.asarray(some.labels.indicator.any(axis=0))
+    some = dataclasses.replace(some, labels=_of_classes(some.labels, has_images))
     if not some.labels.classes:
         return Learned(not_checked=[f"{skipped} No usable image has a label."])
     with Corpus(some, settings, runtime) as corpus:
@@ -52,6 +54,7 @@ def learn_from(
         except InputError as error:
             return Learned(not_checked=[f"{skipped} {error}"])
         learned = _judge_labels(fitted, usable)
+        learned.outliers = {int(usable[at]): reason for at, reason in outliers(fitted).items()}
         for at in usable[corpus.blank].tolist():
             learned.unusable[at] = "no descriptors: it is too small or too plain for these features"
         for at in usable[~corpus.readable].tolist():

@@ -77,7 +77,7 @@ def load_sets(
         )
 
     wanted: list[tuple[StrPath | Frame | Dataset, str | None]] = [
-        (source, part) for source in sources for part in _parts_of(source, split, images) or [split]
+        (source, part) for source in sources for part in _parts_of(source, split, images)
     ]
     sets = [load(source, part, group_by) for source, part in wanted]
     if group_by is None and len(sets) > 1 and any("folder" in each.groups for each in sets):
@@ -91,9 +91,10 @@ def load_sets(
 
 def _parts_of(
     source: StrPath | Frame | Dataset, split: str | None, images: StrPath | None
-) -> list[str]:
+) -> Sequence[str | None]:
+    """Each `split` to load it with. None loads all of a source that has no parts."""
     if split or isinstance(source, Dataset):
-        return []
+        return [split]
     folder = images_folder(images)
     if not isinstance(source, str | os.PathLike):
         parts = _parts_of_table(frame_table(source), folder) if is_frame(source) else set()
@@ -103,7 +104,8 @@ def _parts_of(
         parts = _parts_of_folder(root)
     else:
         parts = _parts_of_table(read_table(root), folder)
-    return sorted(parts, key=lambda part: (part_named(part) != "train", part))
+    in_order = sorted(parts, key=lambda part: (part_named(part) != "train", part))
+    return in_order if in_order else [None]
 
 
 def _parts_of_table(table: Table, images: Path | None) -> set[str]:
