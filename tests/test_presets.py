@@ -40,6 +40,7 @@ def runnable(named=None, **chosen):
     return [candidate.settings.preset for candidate in candidates], skipped
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better than chance")
 def test_each_preset_scores_what_a_model_trained_on_the_same_fold_would(weights):
     images, labels = textures(8, shape=(40, 40))
     labels = np.roll(labels, 2)

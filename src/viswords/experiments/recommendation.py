@@ -86,7 +86,7 @@ def recommend_preset(rows: list[Row], score: str, n_held_out: float = math.inf) 
     if lead(widest) > _WORTH_HAVING:
         finding = _too_wide(
             f"whether it really beats {names}",
-            f"its lead might be as much as {_points(lead(widest))}, or nothing",
+            f"it might lead {widest['preset']} by as much as {_points(lead(widest))}, or not at all",
             widest,
         )
     else:

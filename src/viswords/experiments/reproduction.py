@@ -17,7 +17,7 @@ from viswords.runtime.context import open_runtime, pop_runtime_options
 from viswords.runtime.files import StrPath, make_folder
 from viswords.settings import Settings, check_choice, check_whole
 from viswords.training.train import check_trainable
-from viswords.validation.groups import fingerprints_of, group_numbers
+from viswords.validation.groups import group_numbers, identify
 
 _PROTOCOLS: dict[str, type[RankingProtocol | PhowProtocol | TopicsProtocol]] = {
     "ranking": RankingProtocol,
@@ -84,9 +84,10 @@ def reproduce(
     check_results_folder(output, dataset, ["progress.jsonl", *_FURTHER_TABLES[name]])
     folder = make_folder(output)
     with open_runtime(**running) as runtime:
-        fingerprints = fingerprints_of(dataset, reader_for(Settings()), runtime)
-        journal = Journal(folder / "progress.jsonl", fingerprints)
-        study = Study(dataset, group_numbers(dataset, fingerprints), journal, runtime, random_state)
+        known = identify(dataset, reader_for(Settings()), runtime)
+        groups = group_numbers(dataset, known.fingerprints, known.signatures, runtime.threads)
+        journal = Journal(folder / "progress.jsonl", known.fingerprints)
+        study = Study(dataset, groups, journal, runtime, random_state)
         findings = protocol.run(study)
     write_findings(findings, folder)
     return findings

@@ -130,6 +130,8 @@ def other_table(rows: list[Row]) -> list[list[str]]:
 
 def _difference(row: Row, suffix: str) -> str:
     mean, low, high = (row[name + suffix] for name in ("difference", "low", "high"))
+    if low is not None and high - low < 1e-9:
+        return f"{100 * mean:+.1f} in every fold"  # an interval of no width would look certain
     interval = "" if low is None else f" [{100 * low:+.1f}, {100 * high:+.1f}]"
     return f"{100 * mean:+.1f}{interval}"
 
