@@ -4,7 +4,7 @@ import math
 
 from viswords.experiments.summary import Row
 from viswords.report.result_tables import shrinking_in_words
-from viswords.settings import CONTROLS, METHODS
+from viswords.settings import CONTROLS, FOLDS, METHODS
 
 _AS_GOOD = 0.01
 _WORTH_HAVING = 0.02
@@ -28,7 +28,7 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
         low = row["low_from_all"]
         return _most(-row["difference_from_all"], low and -low, n_held_out)
 
-    is_undecided = not winners and any(gain(row) > _WORTH_HAVING for row in methods)
+    undecided = [] if winners else [row for row in methods if gain(row) > _WORTH_HAVING]
     if winners:
         best = max(winners, key=lambda row: row["mean"])
         finding = (
@@ -36,8 +36,8 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
             f"{_points(best['difference'])} (95% interval {100 * best['low']:.1f} to "
             f"{100 * best['high']:.1f})."
         )
-    elif is_undecided:
-        hope = max(methods, key=gain)
+    elif undecided:
+        hope = max(undecided, key=lambda row: row["difference"])
         finding = _too_wide(
             "whether any method beats a smaller vocabulary",
             f"{_named(hope)} might gain as much as {_points(gain(hope))}, or nothing",
@@ -56,7 +56,7 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
             f"{finding} Use {_named(choice)}: it is within a point of all words, or better.",
             choice,
         )
-    if is_undecided:
+    if undecided:
         return f"{finding} For now, keep all {everything['size']:,} words.", everything
     closest = max(options, key=lambda row: row["mean"])
     cost = f"using {_named(closest)} costs {_points(-closest['difference_from_all'])}"
@@ -86,7 +86,7 @@ def recommend_preset(rows: list[Row], score: str, n_held_out: float = math.inf) 
     if lead(widest) > _WORTH_HAVING:
         finding = _too_wide(
             f"whether it really beats {names}",
-            f"it might lead {widest['preset']} by as much as {_points(lead(widest))}, or not at all",
+            f"it might lead {widest['preset']} by up to {_points(lead(widest))}, or not at all",
             widest,
         )
     else:
@@ -114,11 +114,10 @@ def _most(difference: float, high: float | None, n_held_out: float) -> float:
 def _too_wide(question: str, range_left: str, row: Row) -> str:
     if len(row["scores"]) < 2:
         return f"One split gives no intervals, so it cannot tell {question}. Use several splits."
-    more_folds = ", as would more --folds" * (len(row["scores"]) < 5)
+    more_folds = " So would more --folds." * (len(row["scores"]) < FOLDS)
     return (
-        f"The intervals are too wide to tell {question}: {range_left}. More images, or more "
-        f"groups if they come in groups, would help{more_folds}. Four times as many roughly halve "
-        "an interval."
+        f"The intervals are too wide to tell {question}: {range_left}. More images would narrow "
+        f"them, or more groups if they come in groups.{more_folds}"
     )
 
 
