@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import cast
 
 import numpy as np
@@ -25,7 +26,9 @@ from viswords.validation.near_copies_groups import with_near_copies
 from viswords.validation.placeholders import without_placeholders
 
 _DECODED_SIZE = 128
-_ROBOFLOW_NAME = re.compile(r"(.+?)\.rf\.[0-9A-Za-z]+[._].+")
+_ROBOFLOW_NAME = re.compile(
+    r"(.+?_[a-z]{3,4})\.rf\.[0-9a-z]+[._].+|(.+?)\.rf\.[0-9a-f]{32}[._].+", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,8 @@ def source_name(path: object) -> str:
     """The NAME_jpg of a file that Roboflow named NAME_jpg.rf.HASH.jpg, or else ""."""
     if not isinstance(path, str | os.PathLike):
         return ""
-    match = _ROBOFLOW_NAME.fullmatch(os.path.basename(path))
-    return match[1] if match else ""
+    match = _ROBOFLOW_NAME.fullmatch(PurePath(path).name)
+    return (match[1] or match[2]) if match else ""
 
 
 def fingerprints_of(dataset: Dataset, reader: Reader, runtime: Runtime) -> list[bytes]:

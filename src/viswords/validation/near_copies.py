@@ -1,23 +1,28 @@
 """Which images are near copies of each other, judged against what is usual among them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from viswords.data.signatures import strengths_in
 from viswords.runtime.workers import SERIAL, Threads, slices
-from viswords.validation.near_copies_likeness import likenesses
+from viswords.validation.near_copies_likeness import likenesses, rough_likenesses
 from viswords.validation.near_copies_search import Shortlister
 
 # A distance is 1 less the likeness. Unrelated neighbours are about 0.6 apart.
 _NEAR = 0.28
-_CLOSE = 0.1
-_SHARE_OF_USUAL = 0.5
-_GAP = 0.45
+_BELOW_USUAL = 0.3
+# Each is a distance, and the share that it may be of the next image's distance.
+_LONE = 0.36, 0.6
+_CLOSE = 0.07, 0.42
+_MOST_BEFORE_GAP = 8
+# A few bits differ by rounding alone.
 _NOISE = 0.01
-_MOST_CLOSE_COPIES = 8
-_WORTH_FITTING = 0.55
+# Most images are ruled out early: by the cosine of their long waves, and then by a rough likeness.
+_WORTH_A_LOOK = 0.5
+_N_LOOKS = 12
+_WORTH_FITTING = 0.67
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +107,11 @@ def _matches(queries: np.ndarray, references: np.ndarray, threads: Threads) -> I
             is_other = found != np.arange(block.start, block.stop)[:, None]
             is_other[is_other.all(axis=1), -1] = False
             found, cosines = (each[is_other].reshape(len(own), -1) for each in (found, cosines))
-        hopeful = cosines[:, 0] > _WORTH_FITTING
+        hopeful = np.flatnonzero(cosines[:, 0] > _WORTH_A_LOOK)
+        rough = _in_batches(rough_likenesses, own[hopeful], strengths, found[hopeful, :_N_LOOKS])
+        hopeful = hopeful[rough.max(axis=1) > _WORTH_FITTING]
         own, found = own[hopeful], found[hopeful]
-        distances = np.ones(found.shape, np.float32)
-        for few in slices(len(own), 64):
-            distances[few] -= likenesses(own[few], strengths[found[few]]) * (found[few] >= 0)
+        distances = 1 - _in_batches(likenesses, own, strengths, found)
         order = np.argsort(distances, axis=1, kind="stable")
         found, distances = (np.take_along_axis(each, order, 1) for each in (found, distances))
         return _Matches(asked[block][hopeful], known[found], *_verdicts(distances))
@@ -114,23 +119,40 @@ def _matches(queries: np.ndarray, references: np.ndarray, threads: Threads) -> I
     yield from threads.map(match, slices(len(asked), max(len(known) // 64, 256)))
 
 
+def _in_batches(
+    likeness: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    queries: np.ndarray,
+    references: np.ndarray,
+    found: np.ndarray,
+) -> np.ndarray:
+    """A batch's warped signatures fit in the processor's cache. Padding is like nothing."""
+    result = np.zeros(found.shape, np.float32)
+    for few in slices(len(queries), 32):
+        result[few] = likeness(queries[few], references[found[few]]) * (found[few] >= 0)
+    return result
+
+
 def _verdicts(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From each query's sorted distances: the near copies, the close ones, and the crowds.
 
     The last distance shows what is usual, because no picture has that many copies. In a crowd even
-    that one is near. A copy there must be close, with a wide gap between it and the crowd.
+    that one is small. A copy there must be close, with a wide gap between it and the crowd.
     """
-    usual = distances[:, -1:]
-    in_crowd = usual[:, 0] < _NEAR
-    is_near = (distances < np.minimum(_NEAR, _SHARE_OF_USUAL * usual)) & ~in_crowd[:, None]
+    is_near = (distances < _NEAR) | _before_gap(distances, *_LONE)
+    stands_out = distances < distances[:, -1:] - _BELOW_USUAL
+    # One picture's copies are few, and far from the rest. A crowd thins out slowly.
+    in_crowd = (is_near & ~stands_out).sum(axis=1) > (is_near & stands_out).sum(axis=1)
+    return is_near & stands_out & ~in_crowd[:, None], _before_gap(distances, *_CLOSE), in_crowd
 
-    first = distances[:, : _MOST_CLOSE_COPIES + 1]
-    before_gap = np.zeros(distances.shape, bool)
-    before_gap[:, : first.shape[1] - 1] = (first[:, :-1] < _CLOSE) & (
-        first[:, :-1] + _NOISE < _GAP * (first[:, 1:] + _NOISE)
+
+def _before_gap(distances: np.ndarray, limit: float, share: float) -> np.ndarray:
+    """The first few, up to one that is below the limit and below that share of the next."""
+    first = distances[:, : _MOST_BEFORE_GAP + 1]
+    is_last = np.zeros(distances.shape, bool)
+    is_last[:, : first.shape[1] - 1] = (first[:, :-1] < limit) & (
+        first[:, :-1] + _NOISE < share * (first[:, 1:] + _NOISE)
     )
-    is_close = np.logical_or.accumulate(before_gap[:, ::-1], axis=1)[:, ::-1]
-    return is_near, is_close, in_crowd
+    return np.logical_or.accumulate(is_last[:, ::-1], axis=1)[:, ::-1]
 
 
 def _in_long_chain(pairs: np.ndarray, n_images: int, most: int) -> np.ndarray:

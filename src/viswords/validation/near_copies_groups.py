@@ -26,7 +26,9 @@ def with_near_copies(
     at last nothing.
     """
     near, close, variants = copies.numbers + 1, copies.close_numbers + 1, list(sources)
-    doubts = np.zeros(len(groups), int)
+    # A picture that many groups hold is a placeholder, even if each saved it in its own way.
+    is_placeholder = _chains_named_groups(dataset, groups, close)
+    doubts = 2 * is_placeholder
     while True:
         links = [
             np.where(doubts < 1, near, 0).tolist(),
@@ -61,8 +63,9 @@ def _chains_named_groups(dataset: Dataset, before: np.ndarray, after: np.ndarray
 
 
 def _groups_joined(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The new groups, and how many of the old ones each holds."""
-    return np.unique(after[np.unique(before, return_index=True)[1]], return_counts=True)
+    """The new groups, and how many of the old ones each reaches."""
+    width = before.max(initial=0) + 1
+    return np.unique(np.unique(after * width + before) // width, return_counts=True)
 
 
 def _left_apart(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -89,7 +92,7 @@ def _tell(
     tell = warn if len(alike) >= _WORTH_A_WARNING * len(dataset) else log.info
     tell(
         f"{len(alike):,} of {len(dataset):,} images look much alike ({names}), as aligned parts or "
-        "the frames of a fixed camera do. They are taken for separate images, apart from clear "
-        "copies, so that they can be split. If some show the same object, give them a group, or "
-        "scores will be too high."
+        "the frames of a fixed camera do. They are too many, or span too much of a class or too "
+        "many groups, to be kept together as near copies, so they may lie on both sides of a "
+        "split. If some are copies, remove those or give them one group."
     )

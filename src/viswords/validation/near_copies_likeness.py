@@ -24,10 +24,33 @@ _UNCHANGED = 1.0, 0.0
 
 def likenesses(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """The best cosine of each query with each of its own candidates. Both are wave strengths."""
-    turned = _turned_to_fit(queries, candidates).reshape(*candidates.shape[:2], -1)
-    others, warped = turned.astype(np.float32), _warped(queries)
-    cosines = warped @ others.mT / np.sqrt(np.vecdot(warped, warped))[:, :, None]
-    return np.asarray(cosines.max(axis=1) / np.sqrt(np.vecdot(others, others)))
+    others = _as_rows(_turned_to_fit(queries, candidates))
+    return np.asarray(np.maximum(*(_best_cosines(rows, others) for rows in _warped(queries))))
+
+
+def rough_likenesses(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """As `likenesses`, from the long waves alone. It is quicker, and kinder to strangers."""
+    others = _as_rows(_turned_to_fit(queries, candidates)[..., :N_LONG, :N_LONG])
+    warped = _as_rows(queries[:, :N_LONG, :N_LONG]) @ _long_warps()
+    return _best_cosines(warped.reshape(len(queries), -1, N_LONG**2), others)
+
+
+def _as_rows(strengths: np.ndarray) -> np.ndarray:
+    return strengths.astype(np.float32).reshape(*strengths.shape[:-2], -1)
+
+
+def _best_cosines(warped: np.ndarray, others: np.ndarray) -> np.ndarray:
+    products = others @ warped.mT / np.sqrt(np.einsum("ijk,ijk->ij", warped, warped))[:, None]
+    return np.asarray(products.max(axis=2) / np.sqrt(np.einsum("ijk,ijk->ij", others, others)))
+
+
+@functools.cache
+def _long_warps() -> np.ndarray:
+    """One matrix that does all the warps: its rows are what becomes of each long wave."""
+    waves = np.zeros((N_LONG**2, N_WAVES, N_WAVES), np.int8)
+    waves[:, :N_LONG, :N_LONG] = np.eye(N_LONG**2).reshape(-1, N_LONG, N_LONG)
+    warped = np.hstack(_warped(waves)).reshape(len(waves), -1, N_WAVES, N_WAVES)
+    return warped[..., :N_LONG, :N_LONG].reshape(len(waves), -1)
 
 
 def _turned_to_fit(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -39,19 +62,27 @@ def _turned_to_fit(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     return np.asarray(turned * _MIRRORINGS[turns % 4])
 
 
-def _warped(strengths: np.ndarray) -> np.ndarray:
-    """For each picture, a row of strengths for each slight crop, shift and rotation of it."""
-    rows = strengths.reshape(len(strengths), -1).astype(np.float32)
+def _warped(strengths: np.ndarray) -> list[np.ndarray]:
+    """For each picture, rows of strengths for its slight crops, and then for its rotations."""
+    pictures = strengths.astype(np.float32)
+    rotated = (pictures.reshape(len(pictures), -1) @ _rotations()).reshape(-1, N_WAVES, N_WAVES)
+    return [
+        (down @ (each[:, None] @ across)).reshape(len(pictures), -1, N_WAVES**2)
+        for each, (down, across) in zip((pictures, rotated), _stretches(), strict=True)
+    ]
+
+
+@functools.cache
+def _stretches() -> list[tuple[np.ndarray, np.ndarray]]:
+    """Matrices that stretch down and across: for an upright picture, and for a rotated one."""
     zooms = [((zoom, 0.0), (zoom, 0.0)) for zoom in (1, 0.9, 1 / 0.9)]
-    plans = [(rows, _crops()), *((rows @ rotation, zooms) for rotation in _rotations())]
-    warped = []
-    for rotated, stretches in plans:
-        # With the pictures side by side, each stretch is one product of matrices.
-        pictures = rotated.reshape(strengths.shape).swapaxes(0, 1).reshape(-1, N_WAVES)
-        for down, across in stretches:
-            both = _stretch(down) @ (pictures @ _stretch(across).T).reshape(N_WAVES, -1)
-            warped.append(both.reshape(N_WAVES, -1, N_WAVES).swapaxes(0, 1))
-    return np.stack(warped, axis=1).reshape(len(strengths), len(warped), -1)
+    return [
+        (
+            np.array([_stretch(down) for down, _ in pairs]),
+            np.array([_stretch(across).T for _, across in pairs], order="C"),
+        )
+        for pairs in (_crops(), zooms)
+    ]
 
 
 def _crops() -> list[tuple[Stretch, Stretch]]:
@@ -70,7 +101,7 @@ def _stretch(stretch: Stretch) -> np.ndarray:
 
 
 @functools.cache
-def _rotations() -> list[np.ndarray]:
+def _rotations() -> np.ndarray:
     ys, xs = (grid.ravel() for grid in np.meshgrid(_PLACES, _PLACES, indexing="ij"))
 
     def patterns(angle: float) -> np.ndarray:
@@ -80,7 +111,7 @@ def _rotations() -> list[np.ndarray]:
 
     upright = patterns(0).T / len(ys)
     one_way = [patterns(angle) @ upright for angle in np.radians(_DEGREES)]
-    return [*one_way, *(rotation.T for rotation in one_way)]
+    return np.hstack([*one_way, *(rotation.T for rotation in one_way)])
 
 
 def _waves(from_centre: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from viswords.runtime.jit import helper, kernel
 from viswords.runtime.workers import slices
 
 N_LONG = 10
-_FALL_OFF = 7.0
+_WEIGHTS = np.exp(-0.5 * (np.hypot(*np.indices((N_LONG, N_LONG), np.float32)) / 6) ** 2)
 _LANES = 16
 _PER_KIND = (N_LONG // 2) ** 2
 _CELL_SIZE = 256
@@ -60,8 +60,8 @@ class Shortlister:
 
 def long_waves(strengths: np.ndarray) -> np.ndarray:
     """The long waves at unit length, with more weight on the longest."""
-    weights = np.exp(-0.5 * (np.arange(N_LONG, dtype=np.float32) / _FALL_OFF) ** 2)
-    waves = strengths[..., :N_LONG, :N_LONG] * np.outer(weights, weights)
+    waves = strengths[..., :N_LONG, :N_LONG].astype(np.float32, order="C")
+    waves *= _WEIGHTS
     return np.asarray(waves / np.sqrt(np.einsum("...ij,...ij", waves, waves))[..., None, None])
 
 
