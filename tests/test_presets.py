@@ -146,7 +146,7 @@ def test_several_labels_and_one_split_of_the_users():
 @pytest.mark.parametrize(
     ("second", "n_images", "words"),
     [
-        ([0.70, 0.71, 0.70], 900, "clearly beats the next, phow, by 19.7 points"),
+        ([0.70, 0.71, 0.70], 900, "It beats the next, phow, by 19.7 points"),
         ([0.70, 0.95, 0.85], 900, "too wide to tell whether it really beats phow"),
         ([0.90, 0.90, 0.90], 30, "too wide to tell"),
         ([0.90, 0.90, 0.90], 900, "at most 0.3 points with phow. If time matters, phow predicts 3"),

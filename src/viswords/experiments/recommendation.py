@@ -80,7 +80,7 @@ def recommend_preset(rows: list[Row], score: str, n_held_out: float = math.inf) 
     rivals = [row for row in others if _may_be_as_good(row, n_held_out)]
     if not rivals:
         margin = _points(-others[0]["difference_from_best"])
-        return f"{opening} It clearly beats the next, {others[0]['preset']}, by {margin}."
+        return f"{opening} It beats the next, {others[0]['preset']}, by {margin}."
 
     names, widest = _either([row["preset"] for row in rivals]), max(rivals, key=lead)
     if lead(widest) > _WORTH_HAVING:
