@@ -60,7 +60,7 @@ def steps_for(audit: "Audit") -> Iterator[Step]:
         yield Step(
             "outliers",
             f"{counted(n, 'image is', 'images are')} unlike the rest",
-            "Remove accidents, and keep what the model will meet again.",
+            "Remove any accidents. Sound data has a few such images too, and those should stay.",
         )
     yield from _about_classes(audit)
     if n := len(audit.near_copies):

@@ -54,7 +54,8 @@ def learn_from(
         except InputError as error:
             return Learned(not_checked=[f"{skipped} {error}"])
         learned = _judge_labels(fitted, usable)
-        learned.outliers = {int(usable[at]): reason for at, reason in outliers(fitted).items()}
+        for at, reason in outliers(fitted).items():
+            learned.outliers[int(usable[at])] = reason.replace("training images", "others")
         for at in usable[corpus.blank].tolist():
             learned.unusable[at] = "no descriptors: it is too small or too plain for these features"
         for at in usable[~corpus.readable].tolist():
