@@ -56,7 +56,7 @@ def pixel_centres(length: int) -> np.ndarray:
 def _faded_waves() -> np.ndarray:
     """The waves fade towards the border, where crops and rotations change a picture most."""
     places = pixel_centres(_SIDE)
-    return waves_at(places) * np.sin(np.pi * places).astype(np.float32)
+    return np.asarray(waves_at(places) * np.sin(np.pi * places), np.float32)
 
 
 def _blurred(thumbnail: np.ndarray, sigma: float) -> np.ndarray:

@@ -86,10 +86,11 @@ def _stretches() -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _crops() -> list[tuple[Stretch, Stretch]]:
-    crops = list(itertools.product([_UNCHANGED, (1.0, -_SHIFT), (1.0, _SHIFT)], repeat=2))
+    shifts = [_UNCHANGED, (1.0, -_SHIFT), (1.0, _SHIFT)]
+    crops = list(itertools.product(shifts, shifts))
     for zoom in _ZOOMS:
         ends = [(zoom, (1 - zoom) / 2), (zoom, (zoom - 1) / 2)]
-        crops += itertools.product([(zoom, 0.0), *ends], repeat=2)
+        crops += itertools.product([(zoom, 0.0), *ends], [(zoom, 0.0), *ends])
         crops += [*itertools.product(ends, [_UNCHANGED]), *itertools.product([_UNCHANGED], ends)]
     return crops
 
