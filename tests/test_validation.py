@@ -24,7 +24,12 @@ def test_metrics_equal_scikit_learns(seed):
         ys = rng.integers(0, 4, 60), scores.argmax(axis=1)  # one class is only ever predicted
         truth, predicted = (np.eye(5, dtype=bool)[y] for y in ys)
         labels, balanced = Labels(tuple(range(5)), truth), reference.balanced_accuracy_score(*ys)
-    found = Evaluation([], labels, scores, predicted, [], [], [], []).summary()
+    per_image = {
+        "overlaps": np.zeros(60, bool),
+        "groups": np.arange(60),
+        "strangeness": np.zeros(60),
+    }
+    found = Evaluation([], labels, scores, predicted, [], [], [], [], [], **per_image).summary()
     present = truth.any(axis=0)
     assert found["accuracy"] == pytest.approx(reference.accuracy_score(*ys))
     assert found["mean_class_accuracy"] == pytest.approx(balanced)
