@@ -27,7 +27,7 @@ def test_metrics_equal_scikit_learns(seed):
     per_image = {
         "overlaps": np.zeros(60, bool),
         "groups": np.arange(60),
-        "strangeness": np.zeros(60),
+        "strangeness": np.zeros((60, 1)),
     }
     found = Evaluation([], labels, scores, predicted, [], [], [], [], [], **per_image).summary()
     present = truth.any(axis=0)
