@@ -77,7 +77,8 @@ CLASSIFIERS: "dict[str, Kind[Classifier]]" = {
 PARTS: dict[str, Kind[object]] = {
     "model": Kind(
         "model.fitted:Model",
-        "reader channels classifier calibration classes settings training diagnostics",
+        "reader channels classifier calibration classes settings training diagnostics "
+        "familiarity",
     ),
     "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size"),
     "descriptor-reader": Kind("features.precomputed:DescriptorReader"),
@@ -94,7 +95,14 @@ PARTS: dict[str, Kind[object]] = {
     "mixture": Kind("encoders.mixture:Mixture", "means deviations priors"),
     "vector-map": Kind("encoders.vectors:VectorMap", "parts weights"),
     "calibration": Kind("classifiers.calibration:Calibration", "slope offsets n_images"),
-    "diagnostics": Kind("model.diagnostics:Diagnostics", "fingerprints groups topic_table ranking"),
+    "familiarity": Kind(
+        "classifiers.familiarity:Familiarity", "channels subspaces novelty usual limits"
+    ),
+    "subspace": Kind("classifiers.familiarity:Subspace", "centre axes"),
+    "novelty": Kind("classifiers.familiarity:Novelty", "means deviations precision"),
+    "diagnostics": Kind(
+        "model.diagnostics:Diagnostics", "fingerprints groups topic_table ranking signatures"
+    ),
     "ranking": Kind("model.diagnostics:RankedWords", "order scores ends measures channels"),
     "index": Kind("search.index_data:IndexData", "quantiser paths fingerprints keypoints bounds"),
     "quantiser": Kind("search.keypoints:Quantiser", "reader extractor codebook planes"),

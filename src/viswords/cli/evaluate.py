@@ -5,6 +5,7 @@ import click
 from viswords.cli import options as shared
 from viswords.cli.printing import print_json, print_table
 from viswords.report.result_tables import class_table, coverage_table, percent
+from viswords.report.score_table import score_table
 
 
 @click.command()
@@ -17,7 +18,8 @@ from viswords.report.result_tables import class_table, coverage_table, percent
 def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
     """Score a model on labelled images.
 
-    It also reports images and groups that the model was trained on.
+    It gives a 95% interval, and counts the images that are unfamiliar. If the model was trained on
+    some of the images, on near copies or on their groups, it leads with the score without them.
 
     \b
     Examples:
@@ -35,21 +37,25 @@ def evaluate(model_path: str, data: str, as_json: bool, **options: Any) -> None:
 
 
 def print_evaluation(summary: dict[str, Any]) -> None:
+    from viswords.validation.evaluation import evaluation_sentence
+
+    print(f"{evaluation_sentence(summary)}\n")
     for table in (class_table(summary), coverage_table(summary)):
         print_table(table)
         print()
     counts = {
         "unreadable, left out": summary["n_unreadable"],
         "without descriptors, so unlabelled": summary["n_without_descriptors"],
+        "unfamiliar, but scored": summary["n_unfamiliar"],
         "files also in training": len(summary["files_in_training"]),
+        "near copies of training images": len(summary["near_copies_in_training"]),
         "groups also in training": len(summary["groups_in_training"]),
     }
+    all_images = "all images, overlap included" if summary["n_overlapping"] else "images"
     print_table([
-        ("images", f"{summary['n_images']:,}"),
+        (all_images, f"{summary['n_images']:,}"),
         *((name, f"{count:,}") for name, count in counts.items() if count),
-        ("all labels right" if summary["multilabel"] else "accuracy", percent(summary["accuracy"])),
-        ("mean class accuracy", percent(summary["mean_class_accuracy"])),
-        ("macro F1", percent(summary["macro_f1"])),
-        ("mean average precision", percent(summary["mean_average_precision"])),
         ("calibration error", percent(summary["calibration_error"])),
     ])  # fmt: skip
+    print()
+    print_table(score_table(summary))

@@ -6,11 +6,14 @@ import click
 
 from viswords.cli import options as shared
 from viswords.cli.failures import Failures
-from viswords.cli.printing import print_rows
+from viswords.cli.printing import print_json_list, print_rows
 from viswords.data.folders import find_images
+from viswords.errors import warn
 
 if TYPE_CHECKING:
     from viswords.model.prediction import Prediction
+
+_COLUMNS = ("path", "label", "score")
 
 
 @click.command()
@@ -21,8 +24,9 @@ if TYPE_CHECKING:
     "--min-score",
     type=click.FloatRange(0, 1),
     metavar="P",
-    help="Leave out labels that are less likely than this.",
+    help="Leave out labels that are less likely than this. 0 always gives the best label.",
 )
+@click.option("--images", metavar="DIR", help="The folder with a table's images.")
 @shared.json_option
 @shared.weights_option
 @shared.runtime_options
@@ -34,11 +38,11 @@ def predict(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Label image files or folders.
+    """Label image files, folders, or the images that a table lists.
 
     Prints CSV rows of path, label and score, which is a probability. The label is empty if the
-    model is unsure or the image has no descriptors. A file that cannot be read is named, and the
-    exit status is then 1.
+    image is unlike the training images, and standard error says why. A file that cannot be read
+    is named, and the exit status is then 1.
 
     \b
     Examples:
@@ -46,7 +50,7 @@ def predict(
       viswords predict model.vw photo.jpg --top 3
       viswords predict model.vw new_photos/ --min-score 0.8 --json
     """
-    files = list(find_images(paths))
+    files = list(find_images(paths, options["images"]))
 
     from viswords.model.file import load_model
     from viswords.model.prediction import classify
@@ -55,16 +59,19 @@ def predict(
     # Rows on the terminal show the progress themselves.
     with shared.runtime_from(options | {"progress": not sys.stdout.isatty()}) as runtime:
         rows = _rows(failures.without(files, classify(model, files, runtime, top, min_score)))
-        print_rows(("path", "label", "score"), rows, as_json)
+        if as_json:
+            print_json_list(rows)
+        else:
+            print_rows(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows), as_json)
     failures.finish()
 
 
-def _rows(
-    predictions: Iterable[tuple[str, "Prediction"]],
-) -> Iterator[tuple[str, object, float | None]]:
+def _rows(predictions: Iterable[tuple[str, "Prediction"]]) -> Iterator[dict[str, object]]:
     for path, prediction in predictions:
-        if not prediction.labels:
-            yield path, None, prediction.best_score
-        for label, score in zip(prediction.labels, prediction.scores, strict=True):
-            yield path, label, score
+        reason = {"reason": prediction.reason} if prediction.reason else {}
+        if reason:
+            outcome = "its label is a guess" if prediction.labels else "it gets no label"
+            warn(f"{path} is {prediction.reason}, so {outcome}.")
+        for label, score in prediction.rows():
+            yield {"path": path, "label": label, "score": score, **reason}
         sys.stdout.flush()

@@ -19,12 +19,12 @@ def print_json(value: object) -> None:
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
     """CSV or a JSON list, each row as soon as it is known."""
     if as_json:
-        _print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
+        print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
     else:
         write_csv(sys.stdout, itertools.chain([columns], rows))
 
 
-def _print_json_list(items: Iterable[object]) -> None:
+def print_json_list(items: Iterable[object]) -> None:
     separator = "["
     for item in items:
         sys.stdout.write(f"{separator}\n  {json.dumps(item, allow_nan=False)}")

@@ -20,7 +20,7 @@ def train(data: str, output: str, **options: Any) -> None:
     """Learn a vocabulary and a classifier.
 
     DATA is a folder with one subfolder a class, a table with path and label columns, or a Pascal
-    VOC root with --split.
+    VOC root with --split. It ends with the score of training images that were held out in turn.
 
     \b
     Examples:
@@ -34,6 +34,7 @@ def train(data: str, output: str, **options: Any) -> None:
 
     from viswords.model.file import save_model
     from viswords.training.train import train_model
+    from viswords.validation.evaluation import score_sentence
 
     with shared.runtime_from(options) as runtime:
         model = train_model(dataset, settings, runtime)
@@ -46,3 +47,5 @@ def train(data: str, output: str, **options: Any) -> None:
     )
     if mix := mix_sentence(model.summary()):
         print(mix)
+    if held_out := model.training["held_out"]:
+        print(f"Held-out {score_sentence(held_out, model.multilabel)}.")

@@ -1,7 +1,7 @@
 """The one way from any image to pixels, for training and prediction alike."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from viswords.data.decoding import ImageFile, decode, from_pillow
+from viswords.data.flaws import exposure_flaws
 from viswords.data.last_band import is_opacity, mix_in_last_band
 from viswords.errors import ImageError, InputError, warn
 
@@ -33,12 +34,14 @@ class Picture:
     Attributes:
         black: in a colour picture, the brightness that was taken for black, as a share of white.
             Hues mean little without it. A grey picture has 0, so that an offset changes nothing.
+        exposure: what `exposure_flaws` found before the stretch.
     """
 
     pixels: np.ndarray
     original_size: tuple[int, int]
     black: float = 0.0
     has_colour: bool = False
+    exposure: np.ndarray = field(default_factory=lambda: np.zeros(3, np.float32))
 
 
 @dataclass(frozen=True)
@@ -88,17 +91,19 @@ class PixelRule:
         if not isinstance(image, ImageFile):
             self._warn_if_unscaled(bands)
         original_size = original_size or (bands.shape[1], bands.shape[0])
+        exposure = exposure_flaws(bands[..., : 3 if bands.shape[2] >= 3 else 1])
         planes, black = self._planes(bands, colour)
         planes = [self._shrink(plane, original_size) for plane in planes]
         if not colour:
-            return Picture(planes[0], original_size)
+            return Picture(planes[0], original_size, exposure=exposure)
         # The bands stay apart in memory, because extractors take them one at a time.
         pixels = np.zeros((3, *planes[0].shape), np.float32)
         for band, plane in zip(pixels, planes, strict=False):
             band[...] = plane
         colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / _FAINT_CHROMA, 1)
         has_colour = colourfulness > 0 or (len(planes) > 1 and bool(pixels[1:].any()))
-        return Picture(np.moveaxis(pixels, 0, 2), original_size, black * colourfulness, has_colour)
+        black *= colourfulness
+        return Picture(np.moveaxis(pixels, 0, 2), original_size, black, has_colour, exposure)
 
     def _warn_if_unscaled(self, bands: np.ndarray) -> None:
         """The words are the same for every image, so that Python shows them once."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from viswords.data.looks import N_LOOK_ARRAYS, Look
 from viswords.data.runner import ImageJob
 from viswords.encoders.base import Encoder
 from viswords.encoders.vectors import NO_ROW, VectorMap
@@ -59,11 +60,10 @@ def relocated_channels(
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """An image's row for each channel, and the facts that `Described` has."""
+    """An image's row for each channel."""
 
     rows: Sequence[np.ndarray]
-    shrunk: bool
-    is_grey: bool
+    look: Look
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +82,17 @@ class RowMaker:
         extractors = [channel.extractor for channel in self.channels]
         key = self.reader.cache_key(job.image, extractors) if self.remember and job.cache else None
         if key is None or job.cache is None:
-            *rows, facts = self._arrays(job)
-        else:
-            key = digest_of(key, *(channel.encoder.row_digest for channel in self.channels))
-            *rows, facts = job.cache.remember(key, lambda: self._arrays(job))
-        return Encoded(rows, *facts.tolist())
+            return self._encode(job)
 
-    def _arrays(self, job: ImageJob) -> list[np.ndarray]:
+        def as_arrays() -> list[np.ndarray]:
+            encoded = self._encode(job)
+            return [*encoded.look.to_arrays(), *encoded.rows]
+
+        key = digest_of(key, *(channel.encoder.row_digest for channel in self.channels))
+        arrays = job.cache.remember(key, as_arrays)
+        return Encoded(arrays[N_LOOK_ARRAYS:], Look.from_arrays(arrays))
+
+    def _encode(self, job: ImageJob) -> Encoded:
         extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
         described = self.reader.describe(job.image, list(extractors.values()), job.cache)
         sums = [channel.encoder.start_grid() for channel in self.channels]
@@ -103,4 +107,4 @@ class RowMaker:
             channel.encoder.finish(its_sums) if id(channel.extractor) in not_blank else NO_ROW
             for channel, its_sums in zip(self.channels, sums, strict=True)
         ]
-        return [*rows, np.array([described.shrunk, described.is_grey])]
+        return Encoded(rows, described.look)

@@ -12,7 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from viswords.classifiers.answers import AnswerRule, Answers
+from viswords.classifiers.answers import AnswerRule
 from viswords.data.inputs import (
     DataLike,
     GroupsLike,
@@ -230,7 +230,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             >>> clf.decision_function(["photo.png"]).shape
             (1, 3)
         """
-        scores, _ = self._scores(X)
+        scores, *_ = self._scores(X)
         is_binary = scores.shape[1] == 2 and not self.model_.multilabel
         return (scores[:, 1] - scores[:, 0]) / 2 if is_binary else scores
 
@@ -241,7 +241,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             X (iterable of images): paths, arrays or Pillow images.
 
         Returns:
-            ndarray: images x classes. A blank image gets equal ones, or with several labels zeros.
+            ndarray: images x classes. They fall towards equal, or with several labels towards 0,
+            as an image grows unfamiliar. For a blank image they are just that.
 
         Raises:
             InputError: if an image cannot be read.
@@ -252,7 +253,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             >>> round(float(clf.predict_proba(["photo.png"]).sum()), 6)
             1.0
         """
-        probabilities = self._answers(X).probabilities
+        scored = self._scores(X)
+        probabilities = AnswerRule(self.model_.calibration).answers(*scored).probabilities
         if not self.model_.multilabel:
             probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
         return probabilities
@@ -276,7 +278,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             >>> clf.predict(["photo.png"]).tolist()
             ['blobs']
         """
-        chosen = self._answers(X).chosen
+        scores, blank, _ = self._scores(X)
+        chosen = AnswerRule(self.model_.calibration).answers(scores, blank).chosen
         return (
             chosen.astype(int) if self.model_.multilabel else self.classes_[chosen.argmax(axis=1)]
         )
@@ -315,7 +318,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
 
     def classify(
         self, images: ImagesLike, *, top: int | None = None, min_score: float | None = None
-    ) -> list[prediction.Prediction]:
+    ) -> prediction.Predictions:
         """Say what ``viswords predict`` says. It may abstain, and it goes on past a bad file.
 
         Args:
@@ -323,9 +326,10 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             top (int or None, default None): list this many labels. None lists the likeliest, or
                 with several labels all that are as likely as not.
             min_score (float or None, default None): list no label that is less likely than this.
+                An unfamiliar image gets no label unless this is 0.
 
         Returns:
-            list of Prediction: one for each image.
+            Predictions: a list with a `Prediction` for each image.
 
         Raises:
             InputError: if `top` or `min_score` is out of range.
@@ -337,10 +341,10 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             'blobs'
         """
         check_is_fitted(self)
+        images = as_images(images)
         with self._runtime() as runtime:
-            return list(
-                prediction.classify(self.model_, as_images(images), runtime, top, min_score)
-            )
+            answers = prediction.classify(self.model_, images, runtime, top, min_score)
+            return prediction.Predictions(answers, images)
 
     def evaluate(
         self, X: DataLike, y: LabelsLike | None = None, groups: GroupsLike | None = None
@@ -515,18 +519,17 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         check_is_fitted(self)
         save_model(self.model_, path)
 
-    def _scores(self, images: ImagesLike) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, images: ImagesLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each image's raw scores, whether it is blank, and its strangeness."""
         check_is_fitted(self)
         images = as_images(images)
         scores, blank = np.empty((len(images), len(self.classes_))), np.empty(len(images), bool)
+        strangeness = np.empty(len(images))
         with self._runtime() as runtime:
             for at, outcome in enumerate(prediction.score_images(self.model_, images, runtime)):
                 scores[at], blank[at] = outcome.value.scores, outcome.value.blank
-        return scores, blank
-
-    def _answers(self, images: ImagesLike) -> Answers:
-        scores, blank = self._scores(images)
-        return AnswerRule(self.model_.calibration).answers(scores, blank)
+                strangeness[at] = outcome.value.strangeness.max()
+        return scores, blank, strangeness
 
     def _runtime(self) -> contextlib.AbstractContextManager[Runtime]:
         return open_runtime(**{name: getattr(self, name) for name in RUNTIME_OPTIONS})

@@ -3,13 +3,14 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
 from PIL import Image
 
 from viswords.data.decoding import ImageFile, from_pillow
+from viswords.data.looks import N_LOOK_ARRAYS, Look
 from viswords.data.pixels import ImageSource, PixelRule, as_rgb
 from viswords.features.base import Extractor, Features, to_bytes
 from viswords.features.views import N_TURNS, TRANSPOSED, View, views_of
@@ -20,15 +21,10 @@ from viswords.runtime.workers import batches
 
 @dataclass(frozen=True, eq=False)
 class Described:
-    """For each view of an image, every extractor's features. They are made as they are read.
-
-    Attributes:
-        is_grey: whether an extractor looked for colour and there was none.
-    """
+    """For each view of an image, every extractor's features. They are made as they are read."""
 
     views: Iterable[Sequence[Features]]
-    shrunk: bool = False
-    is_grey: bool = False
+    look: Look = field(default_factory=Look)
 
 
 class Reader(Stage, ABC):
@@ -87,12 +83,12 @@ class ImageReader(Reader):
         stored = [cache.get(key) if cache and key else None for key in keys]
         known = {at: _unpacked(arrays) for at, arrays in enumerate(stored) if arrays}
         if stored[0] and len(known) == len(extractors):
-            return Described(zip(*known.values(), strict=True), *stored[0][0].tolist())
+            return Described(zip(*known.values(), strict=True), Look.from_arrays(stored[0]))
 
         in_colour = any(extractor.wants_colour for extractor in extractors)
         picture = self.pixel_rule.read(cast("ImageSource", image), in_colour)
         size = picture.pixels.shape[1], picture.pixels.shape[0]
-        facts = size != picture.original_size, in_colour and not picture.has_colour
+        look = Look.of(picture)
         to_store: dict[int, list[Features]] = {
             at: [] for at, key in enumerate(keys) if key and at not in known
         }
@@ -108,9 +104,9 @@ class ImageReader(Reader):
                 yield found
             for at, key in enumerate(keys):
                 if cache and key and at in to_store:
-                    cache.put(key, _packed(to_store[at], facts))
+                    cache.put(key, _packed(to_store[at], look))
 
-        return Described(each_view(), *facts)
+        return Described(each_view(), look)
 
     def in_grey(self) -> "ImageReader":
         rule = dataclasses.replace(self.pixel_rule, drops_colour=True)
@@ -139,8 +135,8 @@ def _in_whole_image(extractor: Extractor, view: View, upright_size: tuple[int, i
     return Features(found.descriptors, xy, found.patch_sizes, size, view.turn)
 
 
-def _packed(views: list[Features], of_image: tuple[bool, bool]) -> list[np.ndarray]:
-    arrays = [np.array(of_image)]
+def _packed(views: list[Features], look: Look) -> list[np.ndarray]:
+    arrays = look.to_arrays()
     for found in views:
         assert found.xy is not None and found.patch_sizes is not None and found.image_size
         facts = np.array([*found.image_size, found.view])
@@ -151,5 +147,5 @@ def _packed(views: list[Features], of_image: tuple[bool, bool]) -> list[np.ndarr
 def _unpacked(arrays: list[np.ndarray]) -> list[Features]:
     return [
         Features(descriptors, xy, sides, (int(facts[0]), int(facts[1])), int(facts[2]))
-        for descriptors, xy, sides, facts in batches(arrays[1:], 4)
+        for descriptors, xy, sides, facts in batches(arrays[N_LOOK_ARRAYS:], 4)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from viswords.encoders.channel import Channel
 from viswords.encoders.vectors import NO_ROW
 from viswords.features.base import Features
-from viswords.features.reader import Reader
+from viswords.features.reader import Described, Reader
 from viswords.runtime.properties import cached_property
 
 
@@ -57,7 +57,11 @@ class Analysis:
 
 
 def analyse(reader: Reader, channels: Sequence[Channel], image: object) -> list[Analysis]:
-    views = list(reader.describe(image, [channel.extractor for channel in channels]).views)
+    return analyses_of(channels, reader.describe(image, [each.extractor for each in channels]))
+
+
+def analyses_of(channels: Sequence[Channel], described: Described) -> list[Analysis]:
+    views = list(described.views)
     return [
         Analysis(channel, [view[at] for view in views if len(view[at])])
         for at, channel in enumerate(channels)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from viswords.data.signatures import SIGNATURE_BYTES
 from viswords.encoders.channel import Channel, Channels, first_words
 from viswords.runtime.stage import Stage, is_array
 
@@ -44,16 +45,22 @@ class RankedWords(Stage):
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics(Stage):
-    """Digests of the training images and groups, the topics' counts, and the ranking."""
+    """Digests of the training images and groups, the topics' counts, and the ranking.
+
+    Attributes:
+        signatures: for finding near copies of the training images. Format 2 had none.
+    """
 
     fingerprints: np.ndarray = field(default_factory=_no_digests)
     groups: np.ndarray = field(default_factory=_no_digests)
     topic_table: np.ndarray | None = None
     ranking: RankedWords | None = None
+    signatures: np.ndarray = field(default_factory=lambda: np.empty((0, SIGNATURE_BYTES), np.uint8))
 
     def __post_init__(self) -> None:
         table = self.topic_table
         self.require(is_array(self.fingerprints, "uint8", None, 16), "bad fingerprints")
+        self.require(is_array(self.signatures, "uint8", None, SIGNATURE_BYTES), "bad signatures")
         self.require(is_array(self.groups, "uint8", None, 16), "bad groups")
         self.require(table is None or is_array(table, "float32", None, None), "bad topic table")
         self.require(table is None or (table.min() >= 0 and table.any()), "bad topic table")

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from viswords.classifiers.answers import likeliest_first
+from viswords.classifiers.answers import AnswerRule, likeliest_first
 from viswords.data.labelled import Label
 from viswords.data.runner import opened
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, counted, some_of
 from viswords.features.base import Extractor
 from viswords.features.catalogue import name_of
-from viswords.model.analysis import analyse
+from viswords.model.analysis import analyses_of
 from viswords.model.fitted import Model
 from viswords.runtime.tabular import Tabular, drawn_by, records_of
 
@@ -142,13 +142,18 @@ def explain_image(
         raise InputError(f"The model has no class '{label}'. Its classes are {some_of(names, 20)}.")
     image = opened(image)
     picture = model.reader.picture(image, _SHOWN_SIZE)
-    analyses = analyse(model.reader, model.channels, image)
+    described = model.reader.describe(image, [each.extractor for each in model.channels])
+    analyses = analyses_of(model.channels, described)
     if all(each.is_blank for each in analyses):
         name = getattr(image, "path", "The image")
         raise InputError(f"{name}: it is blank or tiny, so it has no descriptors to explain.")
     vectors = Vectors.of([[each.row for each in analyses]], model.vector_map).block(slice(None))
     scores = model.classifier.scores(vectors)
-    chances = model.calibration.probabilities(scores)[0]
+    strangeness = None
+    if model.familiarity:
+        flaws, spans = described.look.flaws[None], model.vector_map.spans
+        strangeness = model.familiarity.strangeness(vectors, spans, flaws).max(axis=1)
+    chances = AnswerRule(model.calibration).answers(scores, None, strangeness).probabilities[0]
     at = int(likeliest_first(scores[0], chances)[0]) if label is None else names.index(str(label))
 
     reasons = model.classifier.explain(vectors[0], at)

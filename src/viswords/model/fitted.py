@@ -5,6 +5,7 @@ from typing import Any
 
 from viswords.classifiers.base import Classifier
 from viswords.classifiers.calibration import Calibration
+from viswords.classifiers.familiarity import Familiarity
 from viswords.data.labelled import Label
 from viswords.encoders.channel import Channel, Channels, first_words, vector_map_of
 from viswords.encoders.vectors import VectorMap
@@ -16,13 +17,14 @@ from viswords.runtime.stage import Stage
 from viswords.settings import Settings
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model(Stage):
-    """Prediction depends on the reader, channels, classifier and calibration alone.
+    """Answers depend on the reader, channels, classifier, calibration and familiarity alone.
 
     Attributes:
         settings: the fields of the `Settings` that it was trained with.
         training: facts about the training run, as JSON values.
+        familiarity: None in a model of format 1 or 2, to which every image is familiar.
     """
 
     reader: Reader
@@ -33,6 +35,7 @@ class Model(Stage):
     settings: dict[str, Any]
     training: dict[str, Any] = field(default_factory=dict)
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    familiarity: Familiarity | None = None
 
     def __post_init__(self) -> None:
         kinds = Reader, Classifier, Calibration, Diagnostics, *[Channel] * len(self.channels)
@@ -43,6 +46,13 @@ class Model(Stage):
         self.require(len(self.classes) == len(set(self.classes)) == n_classes, "bad classes")
         self.require(all(isinstance(name, Label) for name in self.classes), "bad classes")
         self.require(offsets is None or len(offsets) == n_classes, "bad offsets")
+        self.require(isinstance(self.familiarity, Familiarity | None), "bad familiarity")
+        judged = self.familiarity.channels if self.familiarity else ()
+        is_channel = [type(at) is int and 0 <= at < len(self.channels) for at in judged]
+        self.require(all(is_channel), "bad familiarity")
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.classes):,} classes, {self.n_words:,} words>"
 
     @cached_property
     def vector_map(self) -> VectorMap:

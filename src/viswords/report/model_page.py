@@ -21,12 +21,13 @@ from viswords.report.result_tables import (
     settings_table,
     vocabulary_table,
 )
+from viswords.report.score_table import score_table
 from viswords.runtime.context import Runtime
 from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import StrPath, check_writable
 from viswords.settings import Settings
 from viswords.shell_command import train_command
-from viswords.validation.evaluation import Evaluation, evaluate_model
+from viswords.validation.evaluation import Evaluation, evaluate_model, evaluation_sentence
 from viswords.validation.metrics import counted_entries
 
 _MOST_MISTAKES, _MOST_TOPICS, _MOST_CONFUSED_CLASSES, _MOST_CONFUSIONS = 24, 500, 150, 10
@@ -60,6 +61,7 @@ def write_report(
     page.write_page(
         path, "model.html",
         name=Path(model_name).name, data=dataset.name, model=model.summary(), summary=summary,
+        headline=evaluation_sentence(summary), scores=score_table(summary),
         classes=class_table(summary), coverage=coverage_table(summary),
         confusion=None if evaluation.truth.multilabel else _confusion(evaluation),
         mistakes=_mistakes(model, evaluation, runtime), words=words,

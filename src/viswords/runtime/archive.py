@@ -135,5 +135,5 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-MODEL = Format("model", 2)
+MODEL = Format("model", 3)
 INDEX = Format("index", 2)

@@ -6,8 +6,11 @@ from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
+from viswords.data.flaws import FLAWS
 from viswords.data.labelled import Dataset
+from viswords.data.looks import Look
 from viswords.data.runner import is_path, map_images, name_of_image
+from viswords.data.signatures import SIGNATURE_BYTES
 from viswords.encoders.channel import Channel, Channels, RowMaker, relocated_channels, vector_map_of
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, counted, some_of, warn
@@ -16,7 +19,7 @@ from viswords.runtime.context import Runtime
 from viswords.runtime.properties import cached_property
 from viswords.runtime.row_store import RowStore
 from viswords.settings import Settings
-from viswords.validation.groups import fingerprints_of, group_numbers
+from viswords.validation.groups import fingerprints_of, group_numbers, identify
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,7 +33,7 @@ class Corpus:
     Attributes:
         features: an extractor for each of the features that were asked for.
         extractors: one for each vocabulary. Unless `in_parts` is off, a network has several.
-        readable, shrunk, grey, blank: for each image, known after the first `encode`.
+        readable, shrunk, grey, blank, sizes, flaws: for each image, known after the first `encode`.
     """
 
     def __init__(
@@ -42,6 +45,9 @@ class Corpus:
         self.extractors = relocated(parts if in_parts else self.features, device=runtime.device)
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.grey, self.blank = np.zeros((3, len(dataset)), bool)
+        self.sizes = np.zeros((len(dataset), 2), np.int32)
+        self.flaws = np.zeros((len(dataset), len(FLAWS)), np.float32)
+        self._signatures = np.zeros((len(dataset), SIGNATURE_BYTES), np.uint8)
         self._max_size = settings.max_size
         self._store = RowStore(runtime.scratch)
         self._row_numbers: dict[Hashable, np.ndarray] = {}
@@ -58,8 +64,15 @@ class Corpus:
         return fingerprints_of(self.dataset, self.reader, self.runtime)
 
     @cached_property
+    def signatures(self) -> np.ndarray:
+        """Encoding finds them on its way. Before that, they need a pass of their own."""
+        if self._row_numbers:
+            return self._signatures
+        return identify(self.dataset, self.reader, self.runtime).signatures
+
+    @cached_property
     def groups(self) -> np.ndarray:
-        return group_numbers(self.dataset, self.fingerprints)
+        return group_numbers(self.dataset, self.fingerprints, self.signatures, self.runtime.threads)
 
     def off_device(self, channels: Channels) -> Channels:
         """Where a network ran in training does not decide where it runs later."""
@@ -101,14 +114,18 @@ class Corpus:
                 self._leave_out(at, outcome.error)
             else:
                 numbers[:, at] = [store.add(row) if len(row) else -1 for row in outcome.value.rows]
-                self.shrunk[at] = outcome.value.shrunk
-                self.grey[at] |= outcome.value.is_grey
+                self._note(at, outcome.value.look)
             if at + 1 in _IMAGES_BEFORE_ROOM_CHECK:
                 store.check_room((store.n_bytes - bytes_before) * (len(images) / (at + 1) - 1))
         if not self._row_numbers:
             self.blank = self.readable & (numbers < 0).all(axis=0)
             self._report()
         self._row_numbers.update(zip(new, numbers, strict=True))
+
+    def _note(self, at: int, look: Look) -> None:
+        self.shrunk[at], self.sizes[at], self.flaws[at] = look.shrunk, look.size, look.flaws
+        self.grey[at] |= look.is_grey
+        self._signatures[at] = look.signature
 
     def _leave_out(self, at: int, error: str) -> None:
         if not is_path(self.dataset.images[at]):

@@ -30,7 +30,11 @@ from viswords.validation.splits import calibration_folds, is_imbalanced
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A trial's stages. `vocabularies` are its channels as they were before any shrinking."""
+    """A trial's stages. `vocabularies` are its channels as they were before any shrinking.
+
+    Attributes:
+        held_out: what its calibration was fitted on.
+    """
 
     corpus: Corpus
     trial: Trial
@@ -40,6 +44,7 @@ class Fitted:
     vectors_of: VectorsOf
     classifier: Classifier
     calibration: Calibration
+    held_out: HeldOut | None = None
 
     @property
     def labels(self) -> Labels:
@@ -212,4 +217,7 @@ def _calibrated(fitted: Fitted, held_out: HeldOut) -> Fitted:
         offsets = rarity_offsets(scores, truth.indicator, labels.indicator.sum(axis=0))
         classifier, scores = classifier.shifted(offsets), scores + offsets
     calibration = Calibration.fit(scores, truth, rebalance)
-    return dataclasses.replace(fitted, classifier=classifier, calibration=calibration)
+    used = HeldOut(held_out.images[telling], scores)
+    return dataclasses.replace(
+        fitted, classifier=classifier, calibration=calibration, held_out=used
+    )

@@ -5,6 +5,7 @@ import logging
 
 import numpy as np
 
+from viswords.classifiers.answers import AnswerRule
 from viswords.data.labelled import Dataset
 from viswords.data.runner import name_of_image
 from viswords.encoders.channel import first_words
@@ -15,10 +16,13 @@ from viswords.runtime.context import Runtime
 from viswords.settings import Settings
 from viswords.training.auto_size import choose_size
 from viswords.training.corpus import Corpus
+from viswords.training.familiarity import fit_familiarity
 from viswords.training.fitting import Fitted, fit_many
 from viswords.training.kept_words import ranked_words, ranking_for
 from viswords.training.trial import Trial
+from viswords.validation.evaluation import scores_with_intervals
 from viswords.validation.groups import as_digest_array, group_digest
+from viswords.validation.overlap import source_digests
 
 
 def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model:
@@ -41,8 +45,16 @@ def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model
             "images_per_class": dataset.labels.indicator[corpus.readable].sum(axis=0).tolist(),
             "grouped_by": list(dataset.groups),
             "group_by": dataset.group_by,
+            "held_out": _held_out_scores(fitted),
+            "image_size": np.median(corpus.sizes[corpus.readable], axis=0).astype(int).tolist(),
+            "largest_side": int(corpus.sizes.max()),
         }
-        return dataclasses.replace(fitted.model(), training=facts, diagnostics=_diagnostics(fitted))
+        return dataclasses.replace(
+            fitted.model(),
+            training=facts,
+            diagnostics=_diagnostics(fitted),
+            familiarity=fit_familiarity(fitted)[0],
+        )
 
 
 def check_trainable(dataset: Dataset) -> None:
@@ -79,6 +91,26 @@ def _note_fewer_words(fitted: Fitted) -> None:
         )
 
 
+def _held_out_scores(fitted: Fitted) -> dict[str, object] | None:
+    """The scores of the folds that calibration used. It warns if guessing would do as well."""
+    if fitted.held_out is None or not len(fitted.held_out.images):
+        return None
+    images = fitted.corpus.readable_of(fitted.trial.train)[fitted.held_out.images]
+    truth = fitted.labels.take(images)
+    answers = AnswerRule(fitted.calibration).answers(fitted.held_out.scores)
+    scores = scores_with_intervals(truth, answers, fitted.corpus.groups[images])
+    # This score has the same chance level however large each class is.
+    score, low = scores["mean_class_accuracy"], scores["intervals"]["mean_class_accuracy"][0]
+    chance = 1 / 2 if truth.multilabel else 1 / len(truth.classes)
+    if low <= chance and score < (1 + chance) / 2:
+        warn(
+            f"The model is no better than chance, as far as {len(images):,} held-out images can "
+            f"tell: its mean class accuracy is {score:.0%}, and guessing gives {chance:.0%}. "
+            "Add images, check the labels with `viswords check`, or try another preset."
+        )
+    return scores
+
+
 def _diagnostics(fitted: Fitted) -> Diagnostics:
     corpus, trial, ranking = fitted.corpus, fitted.trial, None
     files = [corpus.fingerprints[at] for at in np.flatnonzero(corpus.readable)]
@@ -87,7 +119,8 @@ def _diagnostics(fitted: Fitted) -> Diagnostics:
         for kind, names in corpus.dataset.groups.items()
         for name in set(names) - {""}
     ]
+    groups += set(source_digests(corpus.dataset)) - {b""}
     if trial.settings.keep is not None:
         ranking = ranked_words(ranking_for(corpus, trial, fitted.vocabularies), fitted.vocabularies)
     digests = as_digest_array(files), as_digest_array(sorted(groups))
-    return Diagnostics(*digests, fitted.topic_table, ranking)
+    return Diagnostics(*digests, fitted.topic_table, ranking, corpus.signatures[corpus.readable])

@@ -2,28 +2,36 @@
 
 import dataclasses
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from viswords.classifiers.answers import AnswerRule, Answers
+from viswords.classifiers.answers import AnswerRule, Answers, tempered
+from viswords.classifiers.familiarity import REASONS, reason_for
 from viswords.data.labelled import Dataset, Label, Labels
+from viswords.data.linking import linked_numbers
 from viswords.data.pixels import ImageSource
 from viswords.data.runner import name_of_image
+from viswords.data.signatures import SIGNATURE_BYTES
 from viswords.errors import InputError, counted, some_of, warn
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
 from viswords.runtime.context import Runtime
+from viswords.runtime.tabular import Tabular, html_table
 from viswords.settings import SCORES
 from viswords.validation import metrics
-from viswords.validation.groups import group_digest
+from viswords.validation.groups import Identities
+from viswords.validation.intervals import interval
+from viswords.validation.near_copies import near_copy_numbers
+from viswords.validation.overlap import Overlap, find_overlap
 
 _MIN_SCORES = (0.0, 0.3, 0.5, 0.7, 0.9, 0.99)
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Tabular):
     """A model's answers beside the truth, for the images that could be read.
 
     `ImageClassifier.evaluate` gives this. The classes are the model's, followed by any that only
@@ -33,11 +41,16 @@ class Evaluation:
         images (list): the images, as they were given.
         truth (Labels): their labels; ``truth.classes`` names the classes.
         probabilities (ndarray): images x classes; all zero for an image with no descriptors.
+            Scores judge the classifier, so these are not lowered for unfamiliar images.
         predicted (ndarray): images x classes booleans.
         unknown_labels (list): the data's labels that the model never saw.
         unreadable (list of str): a message for each image that is left out.
         seen_files (list of str): the images that the model was trained on too.
         seen_groups (list of str): likewise the groups.
+        near_copies (list of str): the images that are near copies of training images.
+        overlaps (ndarray): for each image, whether it is among those or in such a group.
+        groups (ndarray): a number for each image, shared by its group and its near copies.
+        strangeness (ndarray): images x reasons. An image with a value over 1 is unfamiliar.
 
     Examples:
         >>> import viswords as vw
@@ -54,6 +67,10 @@ class Evaluation:
     unreadable: list[str]
     seen_files: list[str]
     seen_groups: list[str]
+    near_copies: list[str]
+    overlaps: np.ndarray
+    groups: np.ndarray
+    strangeness: np.ndarray
 
     def confusion(self) -> np.ndarray:
         """Count the answers.
@@ -84,10 +101,9 @@ class Evaluation:
             >>> result.summary()["per_class"]["blobs"]["n_images"]
             2
         """
-        truth = self.truth
+        truth, apart = self.truth, np.flatnonzero(~self.overlaps)
         tally = metrics.Tally.of(truth, self.predicted)
         precisions = metrics.average_precisions(truth, self.probabilities)
-        answers = Answers(self.probabilities, self.predicted)
         confidences, right = self._answers()
         columns = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
         per_class = {
@@ -99,19 +115,78 @@ class Evaluation:
             for at, name in enumerate(truth.classes)
         }
         return {
-            "n_images": len(truth),
             "multilabel": truth.multilabel,
-            **{name: metrics.score(name, truth, answers) for name in SCORES},
+            **self._scores(np.arange(len(truth))),
+            "n_overlapping": len(truth) - len(apart),
+            "without_overlap": self._scores(apart) if 0 < len(apart) < len(truth) else None,
             "calibration_error": metrics.calibration_error(confidences, right),
             "coverage": self._coverage(),
             "per_class": per_class,
             "n_without_descriptors": int((~self._answered).sum()),
+            "n_unfamiliar": int(self._unfamiliar.sum()),
             "n_unreadable": len(self.unreadable),
             "unreadable": self.unreadable,
             "unknown_labels": self.unknown_labels,
             "files_in_training": self.seen_files,
+            "near_copies_in_training": self.near_copies,
             "groups_in_training": self.seen_groups,
         }
+
+    def headline(self) -> str:
+        """Give the main score.
+
+        Returns:
+            str: one sentence, with the score's 95% interval.
+        """
+        return evaluation_sentence(self.summary())
+
+    def records(self) -> list[dict[str, Any]]:
+        """List the answer for each image.
+
+        Returns:
+            list of dict: ``path``, ``label``, ``predicted``, ``score``, ``right``, why it is
+            ``unfamiliar``, and whether it ``overlaps`` with training. With several labels an
+            image, ``label`` and ``predicted`` are lists.
+        """
+        truth, answered = self.truth, self._answered
+        guesses = dataclasses.replace(truth, indicator=self.predicted).tolist()
+        right, best = metrics.wholly_right(truth, self.predicted), self._stated().max(axis=1)
+        return [
+            {
+                "path": name_of_image(self.images[at], at),
+                "label": label,
+                "predicted": guesses[at] if answered[at] or truth.multilabel else None,
+                "score": float(best[at]) if answered[at] else None,
+                "right": bool(right[at]),
+                "unfamiliar": reason_for(self.strangeness[at]) if answered[at] else "blank",
+                "overlaps": bool(self.overlaps[at]),
+            }
+            for at, label in enumerate(truth.tolist())
+        ]
+
+    def html_body(self) -> str:
+        """Draw the scores of the classes, the weakest first.
+
+        Returns:
+            str: an HTML table.
+        """
+        classes = self.summary()["per_class"].items()
+        rows = [{"class": name, **scores} for name, scores in classes if scores["n_images"]]
+        return html_table(sorted(rows, key=lambda row: row["f1"]), limit=20)
+
+    def _scores(self, images: np.ndarray) -> dict[str, Any]:
+        answers = Answers(self.probabilities[images], self.predicted[images])
+        return scores_with_intervals(self.truth.take(images), answers, self.groups[images])
+
+    def _stated(self) -> np.ndarray:
+        """The probabilities that `predict` states, over the model's own classes."""
+        known = self.probabilities[:, : len(self.truth.classes) - len(self.unknown_labels)]
+        stated = tempered(known, self.strangeness.max(axis=1), self.truth.multilabel)
+        return np.pad(stated, ((0, 0), (0, len(self.unknown_labels))))
+
+    @property
+    def _unfamiliar(self) -> np.ndarray:
+        return np.asarray(self.strangeness.max(axis=1) > 1)
 
     @property
     def _answered(self) -> np.ndarray:
@@ -122,15 +197,16 @@ class Evaluation:
         if not self.truth.multilabel:
             return self._best_answers()
         counts = metrics.counted_entries(self.truth) & self._answered[:, None]
-        return self.probabilities[counts], self.truth.indicator[counts]
+        return self._stated()[counts], self.truth.indicator[counts]
 
     def _best_answers(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(self._answered)
         best = self.probabilities[rows].argmax(axis=1)
-        return self.probabilities[rows, best], self.truth.indicator[rows, best]
+        return self._stated()[rows, best], self.truth.indicator[rows, best]
 
     def _coverage(self) -> list[dict[str, Any]]:
         confidences, right = self._best_answers()
+        confidences[self._unfamiliar[self._answered]] = 0
         kept = {least: right[confidences >= least] for least in _MIN_SCORES}
         return [
             {
@@ -147,35 +223,84 @@ def evaluate_model(
 ) -> Evaluation:
     """With `strict`, an image that cannot be read is an error, and overlap gets no warning."""
     truth, unknown = in_model_order(model, dataset)
-    trained_on = _digest_set(model.diagnostics.fingerprints)
     scores, blank = np.zeros((len(dataset), len(model.classes))), np.zeros(len(dataset), bool)
-    readable, unreadable, seen_files = [], [], []
+    strangeness = np.zeros((len(dataset), len(REASONS)))
+    identities = Identities([b""] * len(dataset), np.zeros((len(dataset), SIGNATURE_BYTES), "u1"))
+    readable, unreadable = [], []
     for at, outcome in enumerate(score_images(model, dataset.images, runtime, not strict)):
         if outcome.error and not strict:
             unreadable.append(outcome.error)
             warn(f"Left out {outcome.error}")
             continue
         readable.append(at)
-        scores[at], blank[at] = outcome.value.scores, outcome.value.blank
-        if outcome.value.fingerprint in trained_on:
-            seen_files.append(name_of_image(dataset.images[at], at))
+        found = outcome.value
+        scores[at], blank[at], strangeness[at] = found.scores, found.blank, found.strangeness
+        identities.fingerprints[at] = found.fingerprint
+        identities.signatures[at] = found.look.signature
     if not readable:
         raise InputError(f"No image of {dataset.name} could be read.")
 
-    seen_groups = [] if strict else _seen_groups(model, dataset)
-    for seen, noun in ((seen_files, "test image"), (seen_groups, "group")):
-        if seen:
-            warn(
-                f"The model was also trained on {counted(len(seen), noun)}, which flatters its "
-                f"scores: {some_of(seen, 4)}."
-            )
+    overlap, groups = Overlap(), np.arange(len(dataset))
+    if not strict:
+        overlap = find_overlap(model, dataset, identities, runtime.threads)
+        copies = near_copy_numbers(identities.signatures, runtime.threads) + 1
+        groups = linked_numbers(len(dataset), [copies.tolist(), *dataset.groups.values()])
     answers = AnswerRule(model.calibration).answers(scores[readable], blank[readable])
+    strangeness[blank] = 0
     for_unknown = (0, 0), (0, len(unknown))
     return Evaluation(
-        [dataset.images[at] for at in readable], truth.take(np.array(readable)),
-        np.pad(answers.probabilities, for_unknown), np.pad(answers.chosen, for_unknown),
-        unknown, unreadable, seen_files, seen_groups,
-    )  # fmt: skip
+        images=[dataset.images[at] for at in readable],
+        truth=truth.take(np.array(readable)),
+        probabilities=np.pad(answers.probabilities, for_unknown),
+        predicted=np.pad(answers.chosen, for_unknown),
+        unknown_labels=unknown,
+        unreadable=unreadable,
+        seen_files=overlap.files,
+        seen_groups=overlap.groups,
+        near_copies=overlap.near_copies,
+        overlaps=np.isin(readable, overlap.images),
+        groups=groups[readable],
+        strangeness=strangeness[readable],
+    )
+
+
+def scores_with_intervals(truth: Labels, answers: Answers, groups: np.ndarray) -> dict[str, Any]:
+    """Each of `SCORES`, and under "intervals" its 95% interval, as JSON values."""
+    return {
+        "n_images": len(truth),
+        "n_groups": len(np.unique(groups)),
+        **{name: metrics.score(name, truth, answers) for name in SCORES},
+        "intervals": {name: list(interval(name, truth, answers, groups)) for name in SCORES},
+    }
+
+
+def score_sentence(scores: Mapping[str, Any], multilabel: bool) -> str:
+    """The main one of `scores_with_intervals`, in words. Uneven classes bring a second."""
+
+    def in_words(name: str) -> str:
+        low, high = scores["intervals"][name]
+        return f"{name.replace('_', ' ')} {scores[name]:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+    names = [metrics.RANKED if multilabel else "accuracy"]
+    if not multilabel and abs(scores["accuracy"] - scores["mean_class_accuracy"]) > 0.02:
+        names.append("mean_class_accuracy")
+    sample = counted(scores["n_images"], "image")
+    if scores["n_groups"] < scores["n_images"]:
+        sample += f" in {counted(scores['n_groups'], 'group')}"
+    return f"{' and '.join(map(in_words, names))} on {sample}"
+
+
+def evaluation_sentence(summary: Mapping[str, Any]) -> str:
+    """It leads with the score that overlap with the training images has not flattered."""
+    of_all, apart = score_sentence(summary, summary["multilabel"]), summary["without_overlap"]
+    if not summary["n_overlapping"]:
+        return f"{of_all[0].upper()}{of_all[1:]}."
+    if apart is None:
+        return f"Every image overlaps with the training images, so this is flattered: {of_all}."
+    return (
+        f"Without the {counted(summary['n_overlapping'], 'image')} that training shared: "
+        f"{score_sentence(apart, summary['multilabel'])}."
+    )
 
 
 def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Label]]:
@@ -213,30 +338,3 @@ def in_model_order(model: Model, dataset: Dataset) -> tuple[Labels, list[Label]]
 def _spelling(label: Label) -> str:
     """A folder's name is text even for a numeric label, and macOS decomposes its accents."""
     return unicodedata.normalize("NFC", str(label))
-
-
-def _digest_set(digests: np.ndarray) -> set[bytes]:
-    return {row.tobytes() for row in digests}
-
-
-def _seen_groups(model: Model, dataset: Dataset) -> list[str]:
-    """A patient is looked for among the training patients, a slide among the slides, and so on.
-
-    A column that training did not have may have been renamed, so it is compared with every
-    training column that this data lacks.
-    """
-    trained_on = _digest_set(model.diagnostics.groups)
-    trained_kinds = model.training.get("grouped_by", ())
-    if trained_kinds and not dataset.groups:
-        warn(
-            f"The model was trained with groups ({some_of(trained_kinds)}), but {dataset.name} has "
-            "none, so shared groups cannot be found. Pass --group-by."
-        )
-    unmatched = [kind for kind in trained_kinds if kind not in dataset.groups]
-    seen = []
-    for kind, names in dataset.groups.items():
-        kinds = [kind] if kind in trained_kinds else unmatched
-        for name in sorted(set(names) - {""}):
-            if any(group_digest(other, name) in trained_on for other in kinds):
-                seen.append(f"{kind} {name}")
-    return seen
