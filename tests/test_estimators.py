@@ -171,8 +171,11 @@ def test_several_labels_an_image(options):
     images, labels = mixtures(range(20, 22))
     summary = fitted.evaluate(images, labels).summary()
     assert summary["mean_average_precision"] > 0.9 and summary["macro_f1"] > 0.8
-    listed = [[kind in each.labels for kind in CLASSES] for each in fitted.classify(images)]
-    np.testing.assert_array_equal(fitted.predict(images), listed)
+    answers = fitted.classify(images)
+    listed = np.array([[kind in each.labels for kind in CLASSES] for each in answers])
+    familiar = [each.reason is None for each in answers]
+    assert sum(familiar) >= 10
+    np.testing.assert_array_equal(fitted.predict(images)[familiar], listed[familiar])
     assert fitted.score(images, labels) == summary["accuracy"]
     assert fitted.score(images, fitted.predict(images).tolist()) == 1
 

@@ -39,7 +39,7 @@ def test_a_model_opens_whole(model_file, tmp_path):
 
 def test_a_newer_format_is_refused(model_file, tmp_path):
     def change(_, content):
-        return content.replace(b'"format_version": 2', b'"format_version": 99')
+        return content.replace(b'"format_version": 3', b'"format_version": 99')
 
     with pytest.raises(vw.InputError, match="Upgrade viswords"):
         vw.load(rewritten(model_file, tmp_path / "new.vw", change))

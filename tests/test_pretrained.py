@@ -103,7 +103,9 @@ def test_odd_images_go_through_the_same_pixel_rule(weights):
     scores = fitted.fit(*textures(3)).decision_function(same)
     np.testing.assert_allclose(scores, scores[[0] * 4], atol=0.02)
     odd = [np.eye(2), np.tile(grey, (1, 60)), np.zeros((50, 50))]
-    assert [each.label is None for each in fitted.classify(odd)] == [False, False, True]
+    with pytest.warns(vw.ViswordsWarning, match="viswords map"):
+        answers = fitted.classify(odd, min_score=0)
+    assert [each.label is None for each in answers] == [False, False, True]
 
 
 @pytest.mark.parametrize("shape", [(90, 120), (256, 31), (448, 300), (2, 2)])

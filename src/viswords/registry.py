@@ -77,8 +77,7 @@ CLASSIFIERS: "dict[str, Kind[Classifier]]" = {
 PARTS: dict[str, Kind[object]] = {
     "model": Kind(
         "model.fitted:Model",
-        "reader channels classifier calibration classes settings training diagnostics "
-        "familiarity",
+        "reader channels classifier calibration classes settings training diagnostics familiarity",
     ),
     "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size"),
     "descriptor-reader": Kind("features.precomputed:DescriptorReader"),

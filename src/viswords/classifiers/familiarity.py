@@ -166,7 +166,7 @@ class Familiarity(Stage):
         margins = np.maximum((highest - middle)[:-1] * (0.35 + caution), _LEAST_MARGINS)
         # Most of the step from the top 20% to the top 4% leads on to about the top 1%.
         step = max((higher - high)[-1], (higher - middle)[-1] / 2, 1.0)
-        limits = np.append(highest[:-1] + margins, higher[-1] + step * (0.65 + 3 * caution))
+        limits = np.append(highest[:-1] + margins, higher[-1] + step * (0.6 + 4 * caution))
         return cls(tuple(subspaces), tuple(subspaces.values()), novelty, middle, limits)
 
     def strangeness(

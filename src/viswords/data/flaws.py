@@ -60,7 +60,7 @@ def _measure_exposure(ordered: np.ndarray, flaws: np.ndarray) -> None:
         if 0 < gap < shade:
             shade = gap
         shortfall += max(brightest - ordered[at], 0)
-    reach = max(abs(brightest), abs(darkest))
+    reach = brightest - min(darkest, 0)
     flaws[0] = -np.log(1 + min(reach / shade, _ENOUGH_SHADES))
     flaws[1] = -np.log(1 + min((brightest - darkest) / shade, _ENOUGH_SHADES))
     flaws[2] = -np.log(_NEARLY_WHITE + shortfall / (end - first) / max(reach, 1e-30))

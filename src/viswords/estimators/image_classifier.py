@@ -188,8 +188,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Learn the vocabularies and the classifier.
 
         Args:
-            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
-                data set.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table, a
+                data frame or a data set.
             y (sequence or None, default None): with images, one label for each; or for several
                 labels, a collection for each or a 0/1 matrix.
             groups (sequence or None, default None): each image's patient or specimen.
@@ -216,7 +216,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Give the raw scores.
 
         Args:
-            X (iterable of images): paths, arrays or Pillow images.
+            X (iterable of images): paths, arrays or Pillow images, or a table or frame.
 
         Returns:
             ndarray: images x classes. With two classes, the second one's margin alone.
@@ -238,7 +238,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Give calibrated probabilities.
 
         Args:
-            X (iterable of images): paths, arrays or Pillow images.
+            X (iterable of images): paths, arrays or Pillow images, or a table or frame.
 
         Returns:
             ndarray: images x classes. They fall towards equal, or with several labels towards 0,
@@ -263,7 +263,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Label every image, as scikit-learn expects. `classify` may abstain instead.
 
         Args:
-            X (iterable of images): paths, arrays or Pillow images.
+            X (iterable of images): paths, arrays or Pillow images, or a table or frame.
 
         Returns:
             ndarray: a label for each image, or with several labels a 0/1 matrix over `classes_`.
@@ -293,8 +293,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Give the accuracy, as `evaluate` counts it: a blank image is missed.
 
         Args:
-            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
-                data set.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table, a
+                data frame or a data set.
             y (sequence or None, default None): with images, one label for each; or for several
                 labels, a collection for each or a 0/1 matrix.
             sample_weight (sequence or None, default None): each image's weight.
@@ -322,7 +322,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Say what ``viswords predict`` says. It may abstain, and it goes on past a bad file.
 
         Args:
-            images (iterable of images): paths, arrays or Pillow images.
+            images (iterable of images): paths, arrays or Pillow images, or a table or frame.
             top (int or None, default None): list this many labels. None lists the likeliest, or
                 with several labels all that are as likely as not.
             min_score (float or None, default None): list no label that is less likely than this.
@@ -352,8 +352,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Score labelled images. A file that cannot be read is left out with a warning.
 
         Args:
-            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
-                data set.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table, a
+                data frame or a data set.
             y (sequence or None, default None): with images, one label for each; or for several
                 labels, a collection for each or a 0/1 matrix.
             groups (sequence or None, default None): each image's patient or specimen.
@@ -379,7 +379,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Give the vectors that the classifier sees.
 
         Args:
-            images (iterable of images): paths, arrays or Pillow images.
+            images (iterable of images): paths, arrays or Pillow images, or a table or frame.
             counts (bool, default False): give the raw counts in each cell instead.
 
         Returns:
@@ -444,8 +444,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Find real patches of the words that add most to each class's score.
 
         Args:
-            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
-                data set.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table, a
+                data frame or a data set.
             y (sequence or None, default None): with images, one label for each; or for several
                 labels, a collection for each or a 0/1 matrix.
             count (int, default 3): the most words for each class.
@@ -479,8 +479,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """Write the page of ``viswords report``.
 
         Args:
-            X (iterable of images, path or Dataset): the images, or alone a folder, a table or a
-                data set.
+            X (iterable of images, path or Dataset): the images, or alone a folder, a table, a
+                data frame or a data set.
             y (sequence or None, default None): with images, one label for each; or for several
                 labels, a collection for each or a 0/1 matrix.
             groups (sequence or None, default None): each image's patient or specimen.

@@ -17,7 +17,6 @@ from viswords.runtime.seeding import rng_for
 from viswords.runtime.workers import slices
 from viswords.training.fitting import Fitted
 from viswords.training.word_counts import some_images
-from viswords.validation.splits import assign_parts
 
 _FEWEST_IMAGES, _MOST_IMAGES = 16, 900
 _N_FOLDS = 4
@@ -31,7 +30,7 @@ def fit_familiarity(fitted: Fitted) -> tuple[Familiarity, dict[int, np.ndarray]]
     weights = _weights(labels)
     subspaces: dict[int, Subspace] = {}
     novelty, scores = None, np.zeros(len(images))
-    folds = assign_parts(labels, corpus.groups[images], [1] * _N_FOLDS, rng_for(seed, "novelty"))
+    folds = _folds(labels, corpus.groups[images])
     if len(images) >= _FEWEST_IMAGES and np.ptp(folds):
         # A network's pooled parts tell most, and no training image has shaped any words in them.
         judged = [at for at, each in enumerate(fitted.channels) if not each.encoder.n_words]
@@ -78,6 +77,19 @@ def outliers(fitted: Fitted) -> dict[int, str]:
 def _with_descriptors(fitted: Fitted) -> np.ndarray:
     images = fitted.corpus.readable_of(fitted.trial.train)
     return np.asarray(images[~fitted.corpus.blank[images]])
+
+
+def _folds(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """Each fold is a run of every class, because neighbouring files are often related.
+
+    Overlapping tiles on both sides of a fold would make new images seem stranger than they are.
+    """
+    classes, places = labels.indicator.argmax(axis=1), np.empty(len(labels))
+    for inside in (classes == each for each in np.unique(classes)):
+        places[inside] = (np.arange(inside.sum()) + 0.5) / inside.sum()
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(np.bincount(groups, places) / sizes, kind="stable"))
+    return np.asarray((ranks * _N_FOLDS // len(ranks))[groups])
 
 
 def _weights(labels: Labels) -> np.ndarray:

@@ -298,7 +298,7 @@ def evaluation_sentence(summary: Mapping[str, Any]) -> str:
     if apart is None:
         return f"Every image overlaps with the training images, so this is flattered: {of_all}."
     return (
-        f"Without the {counted(summary['n_overlapping'], 'image')} that training shared: "
+        f"Without {counted(summary['n_overlapping'], 'image')} that may overlap with training: "
         f"{score_sentence(apart, summary['multilabel'])}."
     )
 
