@@ -87,7 +87,7 @@ class PixelRule:
             stored, original_size = decode(image, self.max_size, self.min_side)
         else:
             stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
-        bands = _as_bands(stored)
+        bands = self.bands_of(stored)
         if not isinstance(image, ImageFile):
             self._warn_if_unscaled(bands)
         original_size = original_size or (bands.shape[1], bands.shape[0])
@@ -105,6 +105,10 @@ class PixelRule:
         black *= colourfulness
         return Picture(np.moveaxis(pixels, 0, 2), original_size, black, has_colour, exposure)
 
+    def bands_of(self, stored: np.ndarray) -> np.ndarray:
+        """The (height, width, bands) of stored values that this rule goes on to use."""
+        return _as_bands(stored)
+
     def _warn_if_unscaled(self, bands: np.ndarray) -> None:
         """The words are the same for every image, so that Python shows them once."""
         if self.intensity_range is None or bands.dtype.kind != "f":
@@ -121,7 +125,7 @@ class PixelRule:
 
     def _planes(self, bands: np.ndarray, colour: bool) -> tuple[list[np.ndarray], float]:
         """Give grey and any chroma, and the image's own black as a share of its white."""
-        grey = _luminance(bands)
+        grey = luminance(bands)
         opacity = _opacity(bands)
         known = np.isfinite(grey) if bands.dtype.kind == "f" else None
         if opacity is not None:
@@ -232,7 +236,7 @@ def _as_bands(stored: np.ndarray) -> np.ndarray:
     return bands
 
 
-def _luminance(bands: np.ndarray) -> np.ndarray:
+def luminance(bands: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):  # what is not finite is dealt with later
         if bands.shape[2] < 3:
             return bands[..., 0].astype(np.float32, order="C")

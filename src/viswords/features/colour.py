@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viswords.features.base import Features
-from viswords.features.lab import LabExtractor, placed, places_in
+from viswords.features.lab import LabExtractor
 from viswords.runtime.jit import kernel
 from viswords.settings import EncoderSettings
 
@@ -52,14 +51,14 @@ class Colour(LabExtractor):
         pca = min(shared.pca or WIDTH, _N_VALUES)  # it drops the padding
         return dataclasses.replace(shared, grid=(1,), pca=pca, position=False)
 
-    def describe_lab(self, lab: np.ndarray, image_size: tuple[int, int]) -> Features:
-        rows, columns = places_in(lab, int(self.step), _SIDE // 2)
+    def skips(self, lab: np.ndarray, image_size: tuple[int, int]) -> bool:
         is_flat_grey = len(lab) == 1 and np.ptp(lab) < _FLAT_RANGE
-        if is_flat_grey or min(image_size) < _SMALLEST_IMAGE:
-            rows = rows[:0]
+        return bool(is_flat_grey) or min(image_size) < _SMALLEST_IMAGE
+
+    def describe_at(self, lab: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         descriptors = np.zeros((len(rows) * len(columns), WIDTH), np.uint8)
         _describe(lab, rows - _SIDE // 2, columns - _SIDE // 2, descriptors)
-        return placed(descriptors, (rows, columns), _SIDE, lab, image_size)
+        return descriptors
 
 
 @kernel

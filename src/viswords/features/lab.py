@@ -49,9 +49,24 @@ class LabExtractor(Extractor):
         lab = view.once(("lab", size), lambda: lab_image(view.pixels, view.black, size))
         return self.describe_lab(lab, view.size)
 
-    @abstractmethod
     def describe_lab(self, lab: np.ndarray, image_size: tuple[int, int]) -> Features:
         """Describe what `lab_image` gave for an image of this (width, height)."""
+        rows, columns = places_in(lab, int(self.step), self.side // 2)
+        if self.skips(lab, image_size):
+            rows = rows[:0]
+        descriptors = self.describe_at(lab, rows, columns)
+        return placed(descriptors, (rows, columns), self.side, lab, image_size)
+
+    def skips(self, lab: np.ndarray, image_size: tuple[int, int]) -> bool:
+        """Whether the image is too flat or too small to get any descriptors."""
+        return False
+
+    @abstractmethod
+    def describe_at(self, lab: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The descriptors of the windows centred at `rows` by `columns`, row by row.
+
+        Every window must lie wholly within `lab`.
+        """
 
     def as_seen(self, patch: Image.Image) -> Image.Image:
         window = patch.resize((self.side, self.side), Image.Resampling.BOX)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from viswords.features.base import Features
-from viswords.features.lab import LabExtractor, placed, places_in
+from viswords.features.lab import LabExtractor
 from viswords.runtime import simd
 from viswords.runtime.jit import kernel
 from viswords.runtime.simd import load, store
@@ -64,11 +63,10 @@ class Patches(LabExtractor):
         shown = 128 + 64 * values / np.sqrt(values.var() + _FAINT_VARIANCE)
         return Image.fromarray(shown.clip(0, 255).astype(np.uint8))
 
-    def describe_lab(self, lab: np.ndarray, image_size: tuple[int, int]) -> Features:
-        rows, columns = places = places_in(lab, int(self.step), _SIDE // 2)
+    def describe_at(self, lab: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         descriptors = np.zeros((len(rows) * len(columns), WIDTH), np.uint8)
         _describe(lab, rows, columns, *_cosine_basis(), descriptors)
-        return placed(descriptors, places, _SIDE, lab, image_size)
+        return descriptors
 
 
 @functools.cache
