@@ -10,7 +10,7 @@ from viswords.errors import InputError, import_extra
 from viswords.features.network import Network, Use, pooled
 from viswords.features.resizing import resized_rgb
 from viswords.features.views import View
-from viswords.networks.convnet import STRIDES, ConvNet
+from viswords.networks.convnet import STRIDES, ConvNet, Maps
 from viswords.networks.weights import DEFAULT_WEIGHTS
 from viswords.runtime.stage import digest_of
 from viswords.settings import check_whole
@@ -23,7 +23,7 @@ _RESIDUALS = {
 
 
 @dataclass
-class _ConvolutionalNetwork(Network):
+class ConvolutionalNetwork(Network):
     """`loaded` holds the weights themselves, which is what makes a saved model self-contained."""
 
     weights: str
@@ -70,9 +70,16 @@ class _ConvolutionalNetwork(Network):
 
     def maps(self, view: View) -> Mapping[str, np.ndarray]:
         rgb = resized_rgb(view.pixels, view.black, self.size, self.size)
-        found = self._weights().maps(rgb, self.device)
-        layers = {f"stride {n}": layer for n, layer in zip(STRIDES, found.layers, strict=True)}
-        return layers | {"last": found.last, "pooled": found.pooled}
+        return _by_name(self._weights().maps(rgb, self.device))
+
+    def maps_of_block(self, pixels: np.ndarray, size: tuple[int, int]) -> Mapping[str, np.ndarray]:
+        """The maps of many windows' pixels, resized to a (width, height) in multiples of 32."""
+        rgb = resized_rgb(pixels, 0, size[1], size[0])
+        return _by_name(self._weights().maps(rgb, self.device, window=self.size))
+
+    def pooled_of(self, last: np.ndarray) -> np.ndarray:
+        """The "pooled" values of a window, from its part of the "last" map."""
+        return self._weights().pooled_of(last)
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
         return {"weights": self.weights, "size": self.size}
@@ -83,8 +90,13 @@ class _ConvolutionalNetwork(Network):
         return self.loaded
 
 
+def _by_name(found: Maps) -> dict[str, np.ndarray]:
+    layers = {f"stride {n}": layer for n, layer in zip(STRIDES, found.layers, strict=True)}
+    return layers | {"last": found.last, "pooled": found.pooled}
+
+
 @dataclass
-class MobileNet(_ConvolutionalNetwork):
+class MobileNet(ConvolutionalNetwork):
     """MobileNetV3, a small pretrained network. Needs the ``pretrained`` extra.
 
     A model counts words in its maps at strides 8, 16 and 32, and also pools its last layers. The
@@ -113,7 +125,7 @@ class MobileNet(_ConvolutionalNetwork):
 
 
 @dataclass
-class EfficientNet(_ConvolutionalNetwork):
+class EfficientNet(ConvolutionalNetwork):
     """EfficientNet, used as `MobileNet` is. It is slower, and usually a little more accurate.
 
     Args:

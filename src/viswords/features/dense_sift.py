@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -70,6 +70,17 @@ class DenseSIFT(Extractor):
         return dataclasses.replace(cls(step), **DENSE_SIFT_OF_PRESET.get(settings.preset, {}))
 
     def describe(self, pixels: np.ndarray) -> Features:
+        return self.describe_with_spans(pixels, None)
+
+    def lattices(self, size: tuple[int, int]) -> dict[int, tuple[slice, np.ndarray]]:
+        """By bin size: which of an image's descriptors, and their (rows, columns, 2) centres."""
+        grids, xy, _ = _layout(*size, int(self.step), tuple(map(int, self.sizes)))
+        return {grid.size: (grid.part, xy[grid.part].reshape(*grid.shape, 2)) for grid in grids}
+
+    def describe_with_spans(
+        self, pixels: np.ndarray, spans_at: Callable[[np.ndarray], np.ndarray] | None
+    ) -> Features:
+        """`spans_at` gives white less black at a lattice of centres, where that is not 1."""
         height, width = pixels.shape
         step, largest = int(self.step), int(max(self.sizes))
         grids, xy, patch_sizes = _layout(width, height, step, tuple(map(int, self.sizes)))
@@ -81,9 +92,11 @@ class DenseSIFT(Extractor):
         line, rings = np.empty(padded.shape[1], np.float32), kernels.rings_for(width, largest)
         for size, first, shape, part in grids:
             kernels.smooth(padded, margin, width, _gaussian_taps(size), line, smoothed)
-            least_mass = float(self.min_contrast) * (3 * size + 1) ** 2
+            least = np.full(shape, float(self.min_contrast) * (3 * size + 1) ** 2)
+            if spans_at:
+                least *= spans_at(xy[part].reshape(*shape, 2))
             kernels.describe(
-                smoothed, width, size, step, first, _window(size), least_mass, bool(self.root),
+                smoothed, width, size, step, first, _window(size), least.ravel(), bool(self.root),
                 rings, descriptors[part].reshape(*shape, 128),
             )  # fmt: skip
         return Features(descriptors, xy.copy(), patch_sizes.copy(), (width, height))

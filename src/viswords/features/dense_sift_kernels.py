@@ -136,14 +136,14 @@ def describe(
     step: int,
     first: int,
     window: np.ndarray,
-    least_mass: float,
+    least_masses: np.ndarray,
     root: bool,
     rings: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> None:
     """Fill `out` (rows, columns, 128). The first descriptor's first bin is at (`first`, `first`).
 
-    `window` weighs the 128 values. A descriptor whose values sum to `least_mass` or less is zero.
+    `window` weighs the 128 values. A descriptor whose values sum to its least mass or less is zero.
     """
     height = len(smoothed) - 2
     shift = 0
@@ -194,4 +194,5 @@ def describe(
                 _four_bins(bins, row2 + x, apart), _four_bins(bins, target + x, apart)
             )
             raw = simd.join(upper, lower) * weights
+            least_mass = least_masses[written + column]
             store(out, 128 * (written + column), _normalise(raw, least_mass, root))

@@ -129,14 +129,17 @@ class Layer(Extractor):
 
     def describe_view(self, view: View) -> Features:
         maps = view.once(self._network_key, lambda: self._maps(view))
-        values = maps[self.map_name]
+        return self.features_in(maps[self.map_name], view.size)
+
+    def features_in(self, values: np.ndarray, size: tuple[int, int]) -> Features:
+        """Its map, which lies over an image of this (width, height), as descriptors."""
         if values.ndim == 1:
             # It belongs to no one place, so an explanation spreads its share over the image.
             values = np.broadcast_to(values, (_SIDE_OF_SPREAD, _SIDE_OF_SPREAD, len(values)))
         descriptors = values.reshape(-1, values.shape[2])
         if self.form != "plain":
             descriptors = _normalised(descriptors, self.form == "bytes")
-        return Features(descriptors, *_places(*values.shape[:2], *view.size), view.size)
+        return Features(descriptors, *_places(*values.shape[:2], *size), size)
 
     def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:
         return dataclasses.replace(shared, **self.own_encoding)  # type: ignore[arg-type]

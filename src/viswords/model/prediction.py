@@ -136,9 +136,7 @@ def row_maker(model: Model, runtime: Runtime) -> RowMaker:
 def score_images(
     model: Model, images: Sequence[object], runtime: Runtime, fingerprints: bool = False
 ) -> Iterator[Outcome[Scored]]:
-    model.classifier.warm_up()
-    stages = row_maker(model, runtime), model.vector_map, model.classifier, model.familiarity
-    scorer = _Scorer(*stages, fingerprints)
+    scorer = Scorer.of(model, runtime, fingerprints)
     outcomes = map_images_then(scorer.encode, scorer.score, images, runtime, "Classifying")
     largest = model.training.get("largest_side")
     for at, outcome in enumerate(outcomes):
@@ -178,7 +176,7 @@ def classify(
 
 
 @dataclass(frozen=True, eq=False)
-class _Scorer:
+class Scorer:
     """All of a model that a worker needs."""
 
     make_rows: RowMaker
@@ -186,6 +184,12 @@ class _Scorer:
     classifier: Classifier
     familiarity: Familiarity | None
     fingerprints: bool
+
+    @classmethod
+    def of(cls, model: Model, runtime: Runtime, fingerprints: bool = False) -> "Scorer":
+        model.classifier.warm_up()
+        stages = model.vector_map, model.classifier, model.familiarity
+        return cls(row_maker(model, runtime), *stages, fingerprints)
 
     def encode(self, job: ImageJob) -> tuple[Encoded, bytes]:
         encoded = self.make_rows(job)

@@ -113,33 +113,53 @@ class ConvNet(Stage):
         """The number of channels in each of `Maps.layers`, then in `last`, then in `pooled`."""
         return _Builder(self).build()[1]
 
-    def maps(self, rgb: Floats, device: str | None = None) -> Maps:
-        """Run on (height, width, 3) pixels from 0 to 1. A map's sides are rounded up."""
+    def maps(self, rgb: Floats, device: str | None = None, window: int | None = None) -> Maps:
+        """Run on (height, width, 3) pixels from 0 to 1. A map's sides are rounded up.
+
+        A block's gates go by the mean of the whole image. With `window`, each place's go by about
+        so many pixels around it instead, and the sides must be multiples of 32.
+        """
         if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
             raise InputError(f"A network needs pixels of (height, width, 3), not {rgb.shape}.")
         mean, deviation = np.array([self.mean, self.deviation], np.float32)[..., None, None]
         planes = np.subtract(rgb.transpose(2, 0, 1), mean, dtype=np.float32, order="C")
         planes /= deviation
-        session = session_for(self.digest, self._graph, device)
+        session = session_for((self.digest, window), lambda: self._graph(window), device)
         *layers, last, pooled = session.run(None, {"image": planes[None]})
         return Maps([layer[0] for layer in layers], last[0], pooled.reshape(-1))
 
-    def _graph(self) -> Graph:
-        return _Builder(self).build()[0]
+    def pooled_of(self, last: Floats) -> Floats:
+        """What `Maps.pooled` is for this part of `Maps.last`."""
+        mean = last.mean(axis=(0, 1))
+        if self._head is None:
+            return np.asarray(mean)
+        values = self._head[0] @ mean + self._head[1]
+        return np.asarray(values * (values / 6 + 0.5).clip(0, 1))
+
+    @cached_property
+    def _head(self) -> tuple[Floats, Floats] | None:
+        if not self.architecture.startswith("mobilenet"):
+            return None
+        weight, bias = self.arrays["conv_head.weight"], self.arrays["conv_head.bias"]
+        return weight[..., 0, 0].astype(np.float32), bias.astype(np.float32)
+
+    def _graph(self, window: int | None = None) -> Graph:
+        return _Builder(self, window).build()[0]
 
 
 class _Value(NamedTuple):
     name: str
     channels: int
+    stride: int = 1
 
 
 class _Builder:
     """Writes the graph, and checks on the way that each tensor fits the one before it."""
 
-    def __init__(self, network: ConvNet) -> None:
+    def __init__(self, network: ConvNet, window: int | None = None) -> None:
         layout = _layout_of(network.architecture)
         assert layout is not None
-        self.layout = layout
+        self.layout, self.window = layout, window
         self.is_mobilenet = layout.family == "mobilenet"
         self.tensors = Tensors(network.arrays)
         self.graph = Graph(image=(1, 3, "height", "width"))
@@ -183,16 +203,28 @@ class _Builder:
             x = self.squeeze_and_excite(x, f"{name}.se")
         x = self.convolve(x, f"{name}.conv_pwl" if expands else f"{name}.conv_pw")
         if stride == 1 and x.channels == given.channels:
-            return _Value(self.graph.add("Add", x.name, given.name), x.channels)
+            return x._replace(name=self.graph.add("Add", x.name, given.name))
         return x
 
     def squeeze_and_excite(self, x: _Value, name: str) -> _Value:
         inner, outer = ("Relu", "HardSigmoid") if self.is_mobilenet else ("Swish", "Sigmoid")
-        squeezed = self.convolve(self.average(x), f"{name}.conv_reduce", inner)
+        means = self.local_average(x, self.window) if self.window else self.average(x)
+        squeezed = self.convolve(means, f"{name}.conv_reduce", inner)
         gate = self.convolve(squeezed, f"{name}.conv_expand", outer)
         if gate.channels != x.channels:
             raise InputError(f"{name} has {gate.channels} gates for {x.channels} channels")
-        return _Value(self.graph.add("Mul", x.name, gate.name), x.channels)
+        gates = gate.name
+        if self.window:
+            factors = np.array([1, 1, *[STRIDES[-1] // x.stride] * 2], np.float32)
+            gates = self.graph.add("Resize", gates, "", factors)
+        return x._replace(name=self.graph.add("Mul", x.name, gates))
+
+    def local_average(self, x: _Value, window: int) -> _Value:
+        """For each cell of the coarsest map, the mean of the window around it."""
+        cell, reach = [STRIDES[-1] // x.stride] * 2, (window // STRIDES[-1] - 1) // 2
+        cells = self.graph.add("AveragePool", x.name, kernel_shape=cell, strides=cell)
+        around = {"kernel_shape": [2 * reach + 1] * 2, "pads": [reach] * 4}
+        return _Value(self.graph.add("AveragePool", cells, **around), x.channels)
 
     def average(self, x: _Value) -> _Value:
         return _Value(self.graph.add("GlobalAveragePool", x.name), x.channels)
@@ -209,7 +241,7 @@ class _Builder:
             raise InputError(f"the kernel of {name} is not a square with a centre")
         groups, pads, strides = x.channels if depthwise else 1, [side // 2] * 4, [stride] * 2
         y = self.graph.add("Conv", x.name, weight, bias, group=groups, pads=pads, strides=strides)
-        return _Value(self.activate(y, activation), len(weight))
+        return _Value(self.activate(y, activation), len(weight), x.stride * stride)
 
     def activate(self, x: str, activation: str) -> str:
         if activation == "HardSigmoid":

@@ -1,0 +1,1 @@
+"""Maps of large images: a label for every window."""

@@ -1,0 +1,106 @@
+"""Describing a block once for all of its windows, for the models that allow it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from viswords.data.flaws import detail_flaws, exposure_flaws
+from viswords.data.looks import Look
+from viswords.data.pixels import PixelRule
+from viswords.encoders.channel import Channel, Channels, Encoded
+from viswords.features.colour import Colour
+from viswords.features.convnets import EfficientNet, MobileNet
+from viswords.features.dense_sift import DenseSIFT
+from viswords.features.lab import LabExtractor
+from viswords.features.network import Layer
+from viswords.features.patches import Patches
+from viswords.features.reader import ImageReader
+from viswords.maps.block import Block
+from viswords.maps.lab_words import lab_counter
+from viswords.maps.lighting import Lighting, lighting_of
+from viswords.maps.network_rows import BlockMaps, network_windows_a_side
+from viswords.maps.shape_words import shape_counter
+from viswords.maps.windows import Windows
+
+_SMALLEST_WINDOW = 16
+_MOST_WINDOWS_A_SIDE = 40
+_NETWORK_CONTEXT = 0.25
+_WINDOWS_A_SIDE_FOR_FLAWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Sharing:
+    """How a model's windows share their descriptors.
+
+    Attributes:
+        size: a window's size once the model has shrunk it.
+        reading_scale: a window that will be shrunk is read at no more than twice that size.
+        context: how far around its windows a block is read, in windows.
+        windows_a_side: the most in a block.
+    """
+
+    reader: ImageReader
+    channels: Channels
+    size: tuple[int, int]
+    reading_scale: float
+    context: float
+    windows_a_side: int
+
+    def encode(self, block: Block, wanted: np.ndarray) -> Iterator[tuple[tuple[int, int], Encoded]]:
+        """Yield those of the wanted windows that it can stand in for."""
+        bands = self.reader.pixel_rule.bands_of(block.values)
+        if bands.shape[2] not in (1, 3):
+            return
+        lighting = lighting_of(block, bands, self.reader.pixel_rule)
+        places = np.argwhere(wanted & lighting.is_plain).tolist()
+        if not places:
+            return
+        maps = BlockMaps(block, lighting)
+        makers = [self._row_maker(channel, block, lighting, maps) for channel in self.channels]
+        grey, tops, lefts = block.resized(lighting.planes[:1], self.size)
+        looks: dict[tuple[int, int], Look] = {}
+        for row, column in places:
+            # Flaws change slowly from one window to the next, so neighbours share a look.
+            square = row // _WINDOWS_A_SIDE_FOR_FLAWS, column // _WINDOWS_A_SIDE_FOR_FLAWS
+            if square not in looks:
+                crop = grey[0, int(tops[row]) :, int(lefts[column]) :][: self.size[1], : self.size[0]]
+                exposure = exposure_flaws(bands[block.box(row, column)])
+                detail = detail_flaws(crop / lighting.spans[row, column])
+                looks[square] = Look(flaws=np.concatenate([exposure, detail]))
+            yield (row, column), Encoded([make(row, column) for make in makers], looks[square])
+
+    def _row_maker(
+        self, channel: Channel, block: Block, lighting: Lighting, maps: BlockMaps
+    ) -> Callable[[int, int], np.ndarray]:
+        extractor, encoder = channel.extractor, channel.encoder
+        if isinstance(extractor, DenseSIFT):
+            return shape_counter(extractor, encoder, block, lighting, self.size)
+        if isinstance(extractor, LabExtractor):
+            return lab_counter(extractor, encoder, block, lighting, self.size)
+        assert isinstance(extractor, Layer)
+        return maps.row_maker(extractor, encoder)
+
+
+def sharing_for(reader: ImageReader, channels: Channels, windows: Windows) -> Sharing | None:
+    """None if the model cannot share, or if the windows overlap too little to gain from it."""
+    width, height = (max(round(side * windows.scale), 1) for side in windows.size)
+    if reader.symmetry != "none" or not all(map(_can_share, channels)):
+        return None
+    size = PixelRule(reader.pixel_rule.max_size, min_side=reader.pixel_rule.min_side).read(np.zeros((height, width), "u1")).pixels.shape[::-1]
+    if 2 * windows.step > min(windows.size) or min(size) < _SMALLEST_WINDOW:
+        return None
+    layers = [each.extractor for each in channels if isinstance(each.extractor, Layer)]
+    if max(size) > reader.tile_size or max(size) > 4 * min(size):
+        return None
+    most = min((network_windows_a_side(each, windows) for each in layers), default=_MOST_WINDOWS_A_SIDE)
+    context = _NETWORK_CONTEXT if layers else 0
+    return Sharing(reader, channels, size, min(2 * size[0] / width, 1), context, most)
+
+
+def _can_share(channel: Channel) -> bool:
+    """A subclass may describe images in a way of its own, so only these very types count."""
+    extractor = channel.extractor
+    if isinstance(extractor, Layer):
+        return type(extractor.network) in (MobileNet, EfficientNet)
+    return channel.encoder.has_counts and type(extractor) in (DenseSIFT, Patches, Colour)
