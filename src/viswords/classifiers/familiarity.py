@@ -169,14 +169,12 @@ class Familiarity(Stage):
         limits = np.append(highest[:-1] + margins, higher[-1] + step * (0.6 + 4 * caution))
         return cls(tuple(subspaces), tuple(subspaces.values()), novelty, middle, limits)
 
-    def strangeness(
-        self, vectors: np.ndarray, spans: Sequence[slice], flaws: np.ndarray
-    ) -> np.ndarray:
-        """(images, reasons), from vectors whose channels lie at `spans`."""
-        novelty = np.zeros(len(vectors))
+    def strangeness(self, parts: Sequence[np.ndarray], flaws: np.ndarray) -> np.ndarray:
+        """(images, reasons), from each channel's part of the images' vectors."""
+        novelty = np.zeros(len(flaws))
         if self.novelty:
             pairs = zip(self.channels, self.subspaces, strict=True)
-            gists = [gists_of(vectors[:, spans[at]], len(space.centre)) for at, space in pairs]
+            gists = [gists_of(parts[at], len(space.centre)) for at, space in pairs]
             novelty = self.novelty.scores(distances_from(self.subspaces, gists))
         return self.scaled(np.column_stack([flaws, novelty]))
 

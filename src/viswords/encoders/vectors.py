@@ -89,6 +89,9 @@ class VectorMap(Stage):
     def width(self) -> int:
         return int(self.spans[-1].stop)
 
+    def parts_of(self, vectors: np.ndarray) -> list[np.ndarray]:
+        return [vectors[:, span] for span in self.spans]
+
     def fill(self, rows: Iterable[np.ndarray], vector: np.ndarray) -> None:
         for part, span, row in zip(self.parts, self.spans, rows, strict=True):
             part.fill(row, vector[span])

@@ -11,8 +11,10 @@ import numpy as np
 
 from viswords.encoders.base import Encoder
 from viswords.encoders.grid import grid_of
+from viswords.encoders.packed_counts import count_words
 from viswords.features.base import Features
 from viswords.runtime.jit import kernel
+from viswords.runtime.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +46,30 @@ class Lattice:
 
 @dataclass(frozen=True, eq=False)
 class WordCounter:
-    """Makes one channel's row for any window."""
+    """One channel's words in any window."""
 
     encoder: Encoder
     lattices: Sequence[Lattice]
 
-    def __call__(self, row: int, column: int) -> np.ndarray:
-        sums = self.encoder.start_grid()
+    @cached_property
+    def regions(self) -> np.ndarray:
+        """The region of each of a window's `words`."""
+        parts = [each.regions.ravel() for each in self.lattices]
+        return np.concatenate([np.empty(0, np.int32), *parts])
+
+    def words(self, places: np.ndarray) -> np.ndarray:
+        """(windows, descriptors), for the windows at some (row, column) places."""
+        words, done = np.empty((len(places), len(self.regions)), np.int32), 0
         for each in self.lattices:
-            top, left = each.tops[row], each.lefts[column]
-            _count(each.words, each.versions[row, column], top, left, each.regions, sums)
+            corners, shape = (each.tops, each.lefts), each.regions.shape
+            _gather(each.words, each.versions, *corners, *shape, places, done, words)
+            done += each.regions.size
+        return words
+
+    def __call__(self, row: int, column: int) -> np.ndarray:
+        """The window's row, as the encoder would make it."""
+        sums = self.encoder.start_grid()
+        count_words(self.regions, self.words(np.array([[row, column]]))[0], sums)
         return self.encoder.finish(sums)
 
 
@@ -69,20 +85,27 @@ def regions_in_crop(encoder: Encoder, xy: np.ndarray, size: tuple[int, int]) -> 
 
 
 @kernel
-def _count(
+def _gather(
     words: np.ndarray,
     versions: np.ndarray,
-    top: int,
-    left: int,
-    regions: np.ndarray,
-    sums: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    n_rows: int,
+    n_columns: int,
+    places: np.ndarray,
+    start: int,
+    out: np.ndarray,
 ) -> None:
     _, height, width = words.shape
-    for y in range(len(regions)):
-        down, line = divmod(top % height + y, height)
-        its_regions, x, across, first = regions[y], 0, 0, left % width
-        while x < len(its_regions):
-            run = words[versions[down, across], line, first : first + len(its_regions) - x]
-            for at in range(len(run)):
-                sums[np.uintp(its_regions[np.uintp(x + at)]), np.uintp(run[at])] += 1
-            x, across, first = x + len(run), across + 1, 0
+    for window in range(len(places)):
+        row, column = places[window, 0], places[window, 1]
+        down, line, first_column = 0, tops[row] % height, lefts[column] % width
+        for y in range(n_rows):
+            target = out[window, start + y * n_columns : start + (y + 1) * n_columns]
+            x, across, first = 0, 0, first_column
+            while x < n_columns:
+                run = words[versions[row, column, down, across], line, first : first + n_columns - x]
+                for at in range(len(run)):
+                    target[np.uintp(x + at)] = run[at]
+                x, across, first = x + len(run), across + 1, 0
+            down, line = (down + 1, 0) if line + 1 == height else (down, line + 1)

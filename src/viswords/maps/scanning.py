@@ -1,30 +1,35 @@
 """Scoring every window of a large image, a block of windows at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from viswords.classifiers.answers import AnswerRule
+from viswords.data.looks import Look
 from viswords.data.runner import ImageJob
 from viswords.encoders.channel import Encoded
 from viswords.errors import ImageError, InputError
 from viswords.features.reader import ImageReader
 from viswords.maps.block import Block, read_block
-from viswords.maps.sharing import Sharing, sharing_for
+from viswords.maps.lattices import WordCounter
+from viswords.maps.sharing import SharedBlock, Sharing, sharing_for
 from viswords.maps.windows import Windows
+from viswords.maps.word_scores import WordScorer
 from viswords.model.fitted import Model
-from viswords.model.prediction import Scored, Scorer
+from viswords.model.prediction import Scorer
 from viswords.rasters import Raster
 from viswords.runtime.context import Runtime
-from viswords.runtime.workers import batches
+from viswords.runtime.workers import batches, slices
 
 GAPS = ("no data", "empty", "unfamiliar", "unsure")
 _NO_DATA, _EMPTY, _UNFAMILIAR, _UNSURE = range(1, 5)
 _CROPS_A_SIDE = 8
 _MOST_PIXELS_A_SIDE = 2048
 _WORTH_SHARING = 1 / 8
-_VECTOR_BYTES_AT_ONCE = 1 << 21
+_VECTOR_BYTES_AT_ONCE = 1 << 22
+_WINDOWS_AT_ONCE = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +67,7 @@ def scan(
     scorer = Scorer.of(model, runtime)
     sharing = sharing_for(model.reader, scorer.make_rows.channels, windows)
     rule = AnswerRule(model.calibration, None, min_score)
-    scanner = _BlockScanner(raster, windows, scorer, sharing, rule)
+    scanner = _BlockScanner(raster, windows, scorer, sharing, sharing and WordScorer.of(scorer), rule)
     whole = Scan.empty(windows.shape, len(model.classes), keep_probabilities)
     blocks = list(windows.blocks(scanner.windows_a_side))
     with runtime.progress("Mapping", whole.labels.size) as advance:
@@ -74,6 +79,15 @@ def scan(
     return whole
 
 
+class _Scores(NamedTuple):
+    """For some windows: their (row, column), raw scores, blankness and largest strangeness."""
+
+    places: np.ndarray
+    scores: np.ndarray
+    blank: np.ndarray
+    strangeness: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class _BlockScanner:
     """All that a worker needs. Without `sharing`, each window is described as a crop."""
@@ -82,6 +96,7 @@ class _BlockScanner:
     windows: Windows
     scorer: Scorer
     sharing: Sharing | None
+    word_scorer: WordScorer | None
     rule: AnswerRule
 
     @property
@@ -103,16 +118,14 @@ class _BlockScanner:
             found.gaps[block.is_glass] = _EMPTY
         found.gaps[block.lacks_data] = _NO_DATA
         try:
-            scored = dict(self._scored(block, found.gaps == 0))
+            parts = list(self._scored(block, found.gaps == 0))
         except ImageError as error:
             raise InputError(f"{self.raster.name}: {error}") from None
-        if not scored:
+        if not parts:
             return found
 
-        at = tuple(np.array(list(scored)).T)
-        scores = np.array([each.scores for each in scored.values()])
-        blank = np.array([each.blank for each in scored.values()])
-        strangeness = np.array([each.strangeness for each in scored.values()]).max(axis=1)
+        places, scores, blank, strangeness = map(np.concatenate, zip(*parts, strict=True))
+        at = tuple(places.T)
         answers = self.rule.answers(scores, blank, strangeness)
         best = np.where(answers.chosen, answers.probabilities, -1).argmax(axis=1)
         labelled, unfamiliar = answers.chosen.any(axis=1), strangeness > 1
@@ -123,19 +136,37 @@ class _BlockScanner:
         found.gaps[at] = np.select([labelled, empty, unfamiliar], reasons, _UNSURE)
         return found
 
-    def _scored(self, block: Block, wanted: np.ndarray) -> Iterable[tuple[tuple[int, int], Scored]]:
-        at_once = min(max(_VECTOR_BYTES_AT_ONCE // (4 * self.scorer.vector_map.width), 1), 64)
-        for batch in batches(self._encoded(block, wanted), at_once):
-            scored = self.scorer.score([(encoded, b"") for _, encoded in batch])
-            yield from zip((at for at, _ in batch), scored, strict=True)
-
-    def _encoded(
-        self, block: Block, wanted: np.ndarray
-    ) -> Iterator[tuple[tuple[int, int], Encoded]]:
-        shareable = wanted & block.is_whole
+    def _scored(self, block: Block, wanted: np.ndarray) -> Iterator[_Scores]:
+        shareable, shared = wanted & block.is_whole, None
         if self.sharing and shareable.mean() > _WORTH_SHARING:
-            for at, encoded in self.sharing.encode(block, shareable):
-                wanted[at] = False
-                yield at, encoded
-        for row, column in np.argwhere(wanted).tolist():
-            yield (row, column), self.scorer.make_rows(ImageJob(block.crop(row, column)))
+            shared = self.sharing.describe(block, shareable)
+        if shared:
+            wanted[*shared.places.T] = False
+            yield from self._from_words(shared) if self.word_scorer else self._from_rows(shared)
+        places = np.argwhere(wanted)
+        crops = (self.scorer.make_rows(ImageJob(block.crop(*place))) for place in places)
+        yield from self._from_encoded(places, crops)
+
+    def _from_rows(self, shared: SharedBlock) -> Iterator[_Scores]:
+        encoded = (
+            Encoded([make(*place) for make in shared.makers], Look(flaws=flaws))
+            for place, flaws in zip(shared.places.tolist(), shared.flaws, strict=True)
+        )
+        return self._from_encoded(shared.places, encoded)
+
+    def _from_encoded(self, places: np.ndarray, encoded: Iterator[Encoded]) -> Iterator[_Scores]:
+        at_once = min(max(_VECTOR_BYTES_AT_ONCE // (4 * self.scorer.vector_map.width), 1), 64)
+        for part, batch in zip(slices(len(places), at_once), batches(encoded, at_once), strict=True):
+            scored = self.scorer.score([(each, b"") for each in batch])
+            columns = zip(*((s.scores, s.blank, s.strangeness.max()) for s in scored), strict=True)
+            yield _Scores(places[part], *map(np.array, columns))
+
+    def _from_words(self, shared: SharedBlock) -> Iterator[_Scores]:
+        assert self.word_scorer
+        counters, familiarity = cast("list[WordCounter]", shared.makers), self.scorer.familiarity
+        for part in slices(len(shared.places), _WINDOWS_AT_ONCE):
+            scores, gists = self.word_scorer.scores_and_gists(counters, shared.places[part])
+            strangeness = np.zeros(len(scores))
+            if familiarity:
+                strangeness = familiarity.strangeness(gists, shared.flaws[part]).max(axis=1)
+            yield _Scores(shared.places[part], scores, np.zeros(len(scores), bool), strangeness)

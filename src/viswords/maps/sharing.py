@@ -1,14 +1,13 @@
 """Describing a block once for all of its windows, for the models that allow it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from viswords.data.flaws import detail_flaws, exposure_flaws
-from viswords.data.looks import Look
+from viswords.data.flaws import FLAWS, detail_flaws, exposure_flaws
 from viswords.data.pixels import PixelRule
-from viswords.encoders.channel import Channel, Channels, Encoded
+from viswords.encoders.channel import Channel, Channels
 from viswords.features.colour import Colour
 from viswords.features.convnets import EfficientNet, MobileNet
 from viswords.features.dense_sift import DenseSIFT
@@ -29,6 +28,18 @@ _NETWORK_CONTEXT = 0.25
 _WINDOWS_A_SIDE_FOR_FLAWS = 2
 
 
+RowOfWindow = Callable[[int, int], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class SharedBlock:
+    """The (row, column) of some windows, their flaws, and what makes each channel's row."""
+
+    places: np.ndarray
+    flaws: np.ndarray
+    makers: Sequence[RowOfWindow]
+
+
 @dataclass(frozen=True, eq=False)
 class Sharing:
     """How a model's windows share their descriptors.
@@ -47,32 +58,36 @@ class Sharing:
     context: float
     windows_a_side: int
 
-    def encode(self, block: Block, wanted: np.ndarray) -> Iterator[tuple[tuple[int, int], Encoded]]:
-        """Yield those of the wanted windows that it can stand in for."""
+    def describe(self, block: Block, wanted: np.ndarray) -> SharedBlock | None:
+        """None unless it can stand in for some of the wanted windows."""
         bands = self.reader.pixel_rule.bands_of(block.values)
         if bands.shape[2] not in (1, 3):
-            return
+            return None
         lighting = lighting_of(block, bands, self.reader.pixel_rule)
-        places = np.argwhere(wanted & lighting.is_plain).tolist()
-        if not places:
-            return
+        places = np.ascontiguousarray(np.argwhere(wanted & lighting.is_plain))
+        if not len(places):
+            return None
         maps = BlockMaps(block, lighting)
         makers = [self._row_maker(channel, block, lighting, maps) for channel in self.channels]
+        return SharedBlock(places, self._flaws(block, bands, lighting, places), makers)
+
+    def _flaws(
+        self, block: Block, bands: np.ndarray, lighting: Lighting, places: np.ndarray
+    ) -> np.ndarray:
+        """Flaws change slowly from one window to the next, so a few neighbours share theirs."""
         grey, tops, lefts = block.resized(lighting.planes[:1], self.size)
-        looks: dict[tuple[int, int], Look] = {}
-        for row, column in places:
-            # Flaws change slowly from one window to the next, so neighbours share a look.
-            square = row // _WINDOWS_A_SIDE_FOR_FLAWS, column // _WINDOWS_A_SIDE_FOR_FLAWS
-            if square not in looks:
-                crop = grey[0, int(tops[row]) :, int(lefts[column]) :][: self.size[1], : self.size[0]]
-                exposure = exposure_flaws(bands[block.box(row, column)])
-                detail = detail_flaws(crop / lighting.spans[row, column])
-                looks[square] = Look(flaws=np.concatenate([exposure, detail]))
-            yield (row, column), Encoded([make(row, column) for make in makers], looks[square])
+        squares = places // _WINDOWS_A_SIDE_FOR_FLAWS @ (block.shape[1], 1)
+        _, measured, of_place = np.unique(squares, return_index=True, return_inverse=True)
+        flaws = np.empty((len(measured), len(FLAWS)), np.float32)
+        for (row, column), its in zip(places[measured].tolist(), flaws, strict=True):
+            crop = grey[0, int(tops[row]) :, int(lefts[column]) :][: self.size[1], : self.size[0]]
+            exposure = exposure_flaws(bands[block.box(row, column)])
+            np.concatenate([exposure, detail_flaws(crop / lighting.spans[row, column])], out=its)
+        return flaws[of_place]
 
     def _row_maker(
         self, channel: Channel, block: Block, lighting: Lighting, maps: BlockMaps
-    ) -> Callable[[int, int], np.ndarray]:
+    ) -> RowOfWindow:
         extractor, encoder = channel.extractor, channel.encoder
         if isinstance(extractor, DenseSIFT):
             return shape_counter(extractor, encoder, block, lighting, self.size)

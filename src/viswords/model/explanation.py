@@ -151,8 +151,8 @@ def explain_image(
     scores = model.classifier.scores(vectors)
     strangeness = None
     if model.familiarity:
-        flaws, spans = described.look.flaws[None], model.vector_map.spans
-        strangeness = model.familiarity.strangeness(vectors, spans, flaws).max(axis=1)
+        parts, flaws = model.vector_map.parts_of(vectors), described.look.flaws[None]
+        strangeness = model.familiarity.strangeness(parts, flaws).max(axis=1)
     chances = AnswerRule(model.calibration).answers(scores, None, strangeness).probabilities[0]
     at = int(likeliest_first(scores[0], chances)[0]) if label is None else names.index(str(label))
 

@@ -203,6 +203,6 @@ class Scorer:
         scores, strangeness = self.classifier.scores(block), np.zeros((len(block), len(REASONS)))
         if self.familiarity:
             flaws = np.array([each.look.flaws for each, _ in images])
-            strangeness = self.familiarity.strangeness(block, self.vector_map.spans, flaws)
+            strangeness = self.familiarity.strangeness(self.vector_map.parts_of(block), flaws)
         for at, (each, fingerprint) in enumerate(images):
             yield Scored(scores[at], blank[at], strangeness[at], each.look, fingerprint)

@@ -64,8 +64,8 @@ def outliers(fitted: Fitted) -> dict[int, str]:
     vectors = corpus.vectors(fitted.channels, others)
 
     def judge(part: slice) -> np.ndarray:
-        spans, flaws = vectors.vector_map.spans, corpus.flaws[others[part]]
-        return familiarity.strangeness(vectors.block(part), spans, flaws)
+        of_channels = vectors.vector_map.parts_of(vectors.block(part))
+        return familiarity.strangeness(of_channels, corpus.flaws[others[part]])
 
     parts = slices(len(others), vectors.rows_within(1 << 25, 64))
     for part, found in zip(parts, corpus.runtime.threads.map(judge, parts), strict=True):
@@ -107,8 +107,7 @@ def _gists(fitted: Fitted, judged: list[int], images: np.ndarray) -> list[np.nda
     ]
 
     def of_some(part: slice) -> list[np.ndarray]:
-        block, spans = vectors.block(part), vectors.vector_map.spans
-        return [gists_of(block[:, span], width) for span, width in zip(spans, widths, strict=True)]
+        return list(map(gists_of, vectors.vector_map.parts_of(vectors.block(part)), widths))
 
     parts = slices(len(images), vectors.rows_within(1 << 23, 32))
     found = fitted.corpus.runtime.threads.map(of_some, parts)
