@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from viswords.report.figures import plot_strips as plot_strips
     from viswords.report.figures import plot_topic_blocks as plot_topic_blocks
     from viswords.search.index import ImageIndex as ImageIndex
+    from viswords.tiling.cutting import tiles as tiles
     from viswords.validation.split_tables import split as split
     from viswords.words.coclustering import cocluster as cocluster
 else:
@@ -76,6 +77,7 @@ else:
         "rank_words": "estimators.ranking",
         "reproduce": "experiments.reproduction",
         "split": "validation.split_tables",
+        "tiles": "tiling.cutting",
     }
     __all__ = list(_HOMES)
 

@@ -17,7 +17,7 @@ from viswords.errors import ViswordsError, ViswordsWarning
 
 _COMMANDS = (
     "demo", "check", "train", "predict", "evaluate", "encode", "info", "report", "explain", "split",
-    "compare", "reproduce", "index", "search", "cache",
+    "map", "compare", "reproduce", "index", "search", "tiles", "cache",
 )  # fmt: skip
 
 

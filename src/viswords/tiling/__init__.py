@@ -1,0 +1,1 @@
+"""Cutting labelled training tiles from large images."""
