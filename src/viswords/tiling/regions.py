@@ -57,19 +57,24 @@ def in_pixels(regions: RegionFile, image: Raster, is_shared: bool) -> list[Polyg
         )
     rings = [ring for polygon in regions.polygons for ring in polygon.rings]
     points, ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings])
+    covering: list[Polygon] = []
     for move in _moves(regions, points, image, is_shared):
         with np.errstate(invalid="ignore"):  # A projection has no place for some of the Earth.
-            moved = iter(np.split(move(points), ends[:-1]))
+            moved = move(points)
+        moved_rings = iter(np.split(moved, ends[:-1]))
         polygons = [
-            Polygon(each.name, [next(moved) for _ in each.rings]) for each in regions.polygons
+            Polygon(each.name, [next(moved_rings) for _ in each.rings]) for each in regions.polygons
         ]
         boxes = _boxes_of(polygons)
         touches = (boxes[:, :2] < image.size) & (boxes[:, 2:] > 0)
         is_on = touches.all(axis=1) & np.isfinite(boxes).all(axis=1)
-        if is_on.any():
-            return [polygons[at] for at in np.flatnonzero(is_on)]
-    if is_shared:
-        return []
+        polygons = [polygons[at] for at in np.flatnonzero(is_on)]
+        # Pixels that are taken for degrees may cover the image, but leave no corner on it.
+        if polygons and ((moved >= -1) & (moved <= np.add(image.size, 1))).all(axis=1).any():
+            return polygons
+        covering = covering or polygons
+    if covering or is_shared:
+        return covering
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
     raise InputError(
         f"{regions.file}: its regions (x from {left:.8g} to {right:.8g}, y from {top:.8g} to "
