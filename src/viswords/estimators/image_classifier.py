@@ -26,6 +26,8 @@ from viswords.data.labelled import Label
 from viswords.data.sources import as_dataset, as_images
 from viswords.estimators.common import ImageEstimator, model_settings
 from viswords.features.base import Extractor
+from viswords.maps.mapping import map_image
+from viswords.maps.result import Map
 from viswords.model import prediction
 from viswords.model.explanation import Explanation, explain_image
 from viswords.model.export import Exporter
@@ -59,6 +61,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             320 in the preset. None never shrinks.
         intensity_range (pair of float or None, default None): the stored values of black and
             white. None takes each image's own.
+        bands (sequence of int or None, default None): use only these bands, numbered from 1. Three
+            act as red, green and blue, and one as grey. None uses them all.
         colour (bool or None, default None): add "colour" to the features, or remove it.
         symmetry (str or None, default None): "none"; "mirror" pools the mirror image too; "all"
             pools every right-angled turn too.
@@ -121,6 +125,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         weights: StrPath | None = None,
         max_size: int | str | None = "preset",
         intensity_range: tuple[float, float] | None = None,
+        bands: Sequence[int] | None = None,
         colour: bool | None = None,
         symmetry: str | None = None,
         encoding: str | None = None,
@@ -154,6 +159,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         self.weights = weights
         self.max_size = max_size
         self.intensity_range = intensity_range
+        self.bands = bands
         self.colour = colour
         self.symmetry = symmetry
         self.encoding = encoding
@@ -345,6 +351,48 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         with self._runtime() as runtime:
             answers = prediction.classify(self.model_, images, runtime, top, min_score)
             return prediction.Predictions(answers, images)
+
+    def map(
+        self,
+        image: ImageLike,
+        *,
+        window: int | None = None,
+        step: int | None = None,
+        min_score: float | None = None,
+        pixel_size: float | None = None,
+        probabilities: bool = True,
+    ) -> Map:
+        """Label every window of a whole slide, a scene or any large image.
+
+        Args:
+            image (path, ndarray or Pillow image): the image. A large file is read by windows.
+            window (int or None, default None): a window's side, in the image's pixels. None
+                takes the size of the training images, at their scale.
+            step (int or None, default None): the image's pixels from one window to the next.
+                None takes a quarter of the window.
+            min_score (float or None, default None): give no label that is less likely than this.
+                An unfamiliar window gets no label unless this is 0.
+            pixel_size (float or None, default None): the side of the image's pixels in metres.
+                None takes what the file says.
+            probabilities (bool, default True): keep them, at 4 bytes for each window and class.
+
+        Returns:
+            Map: its `labels`, `probabilities` and `shares`, and methods that save them.
+
+        Raises:
+            InputError: if the image cannot be read, or a setting is out of range.
+
+        Examples:
+            >>> import viswords as vw
+            >>> clf = vw.ImageClassifier(n_words=50).fit("photos/train")
+            >>> land = clf.map("photo.png")
+            >>> max(land.shares, key=land.shares.get)
+            'blobs'
+        """
+        check_is_fitted(self)
+        with self._runtime() as runtime:
+            choices = window, step, min_score, pixel_size, probabilities
+            return map_image(self.model_, image, runtime, *choices)
 
     def evaluate(
         self, X: DataLike, y: LabelsLike | None = None, groups: GroupsLike | None = None

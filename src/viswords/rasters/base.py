@@ -1,15 +1,20 @@
 """What every reader of windows shares: choosing a pyramid's level, and resampling from it."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from PIL import Image
 
+from viswords.errors import ImageError
 from viswords.rasters.georeference import Georeference
+from viswords.runtime.workers import SERIAL, Threads, slices
 
+MOST_BANDS = 32
 # A level's sides are rounded, so one that is meant to be a quarter may be a little less.
 _LEVEL_SLACK = 1.02
 _PIECE_SIDE = 2048
@@ -21,7 +26,7 @@ class Patch:
     """A part of a raster.
 
     Attributes:
-        values: the stored values, as (height, width, bands). They may be a view: do not change them.
+        values: stored values, as (height, width, bands). They may be a view: do not change them.
         valid: which pixels hold data, or None if all do.
     """
 
@@ -60,7 +65,13 @@ class Raster(ABC):
         return self.levels[0]
 
     def read(
-        self, left: int, top: int, width: int, height: int, out_size: tuple[int, int] | None = None
+        self,
+        left: int,
+        top: int,
+        width: int,
+        height: int,
+        out_size: tuple[int, int] | None = None,
+        threads: Threads = SERIAL,
     ) -> Patch:
         """A box in full-resolution pixels, resampled to `out_size`, which is (width, height)."""
         left, top, width, height = int(left), int(top), int(width), int(height)
@@ -72,7 +83,7 @@ class Raster(ABC):
         level = self._best_level(min(width / out_size[0], height / out_size[1]))
         across, down = self._shrinkage(level)
         box = (left / across, top / down, (left + width) / across, (top + height) / down)
-        return self._resample(level, box, int(out_size[0]), int(out_size[1]))
+        return self._resample(level, box, int(out_size[0]), int(out_size[1]), threads)
 
     def close(self) -> None:  # noqa: B027
         """Let go of open files. A later read opens them again."""
@@ -96,23 +107,28 @@ class Raster(ABC):
         most = max(shrinkage, 1) * _LEVEL_SLACK
         return max(at for at in range(len(self.levels)) if max(self._shrinkage(at)) <= most)
 
-    def _resample(self, level: int, box: tuple[float, ...], width: int, height: int) -> Patch:
+    def _resample(
+        self, level: int, box: tuple[float, ...], width: int, height: int, threads: Threads
+    ) -> Patch:
         """It goes a piece at a time, so that an overview of a huge image takes little memory."""
         across, down = (box[2] - box[0]) / width, (box[3] - box[1]) / height
         side = min(_PIECE_SIDE, math.sqrt(_PIECE_VALUES / self.n_bands))
         n_columns, n_rows = max(1, int(side / across)), max(1, int(side / down))
+        places = list(itertools.product(slices(height, n_rows), slices(width, n_columns)))
+
+        def read_piece(place: tuple[slice, slice]) -> Patch:
+            ys, xs = place
+            offsets = (xs.start * across, ys.start * down, xs.stop * across, ys.stop * down)
+            part = tuple(offset + box[at % 2] for at, offset in enumerate(offsets))
+            return self._resample_piece(level, part, xs.stop - xs.start, ys.stop - ys.start)
+
         values, valid = None, np.ones((height, width), bool)
-        for y in range(0, height, n_rows):
-            for x in range(0, width, n_columns):
-                right, bottom = min(x + n_columns, width), min(y + n_rows, height)
-                part = (x * across, y * down, right * across, bottom * down)
-                part_box = tuple(edge + box[at % 2] for at, edge in enumerate(part))
-                piece = self._resample_piece(level, part_box, right - x, bottom - y)
-                if values is None:
-                    values = np.empty((height, width, self.n_bands), piece.values.dtype)
-                values[y:bottom, x:right] = piece.values
-                if piece.valid is not None:
-                    valid[y:bottom, x:right] = piece.valid
+        for place, piece in zip(places, threads.map(read_piece, places), strict=True):
+            if values is None:
+                values = np.empty((height, width, self.n_bands), piece.values.dtype)
+            values[place] = piece.values
+            if piece.valid is not None:
+                valid[place] = piece.valid
         assert values is not None
         return Patch(values, None if valid.all() else valid)
 
@@ -127,6 +143,14 @@ class Raster(ABC):
         source = self._read_level(level, left, top, right - left, bottom - top)
         inner = (box[0] - left, box[1] - top, min(box[2], right) - left, min(box[3], bottom) - top)
         return _resized(source, inner, (width, height))
+
+
+def check_reachable(path: Path, name: str) -> None:
+    if not path.is_file():
+        raise ImageError(
+            f"{name}: there is no file at {path}. It must stay there while it is used, and Dask "
+            "workers must see it at the same path."
+        )
 
 
 def _resized(patch: Patch, box: tuple[float, float, float, float], size: tuple[int, int]) -> Patch:

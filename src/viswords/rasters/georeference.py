@@ -21,6 +21,7 @@ _GEOGRAPHIC, _PIXEL_IS_AREA, _PIXEL_IS_POINT, _USER_DEFINED = 2, 1, 2, 32767
 _METRES = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937, 9036: 1000.0}
 _DEGREES = {9101: 180 / math.pi, 9105: 0.9}
 _WEB_MERCATOR = (3857, 3785, 900913)
+_UTM_ZONES = (range(32601, 32661), range(32701, 32761), range(25828, 25839), range(26901, 26924))
 _EQUATORIAL_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
 
 
@@ -33,7 +34,7 @@ class Georeference:
             With control points, it is the best such fit to them.
         control_points: (column, row, x, y, z) of each, if the image is placed by those.
         keys, key_numbers, key_text: the coordinate system, as GeoTIFF's three tags hold it.
-        wkt: the coordinate system, if it came as text and not as those tags.
+        wkt: the same as text, if GDAL read it.
     """
 
     transform: Transform
@@ -58,7 +59,7 @@ class Georeference:
         # Such files count from the middle of the first pixel.
         shift = 0.5 if system._key(_RASTER_TYPE) == _PIXEL_IS_POINT else 0.0
         if len(scale) >= 2 and all(scale[:2]) and len(ties) >= 6:
-            a, b, d, e = scale[0], 0.0, 0.0, -abs(scale[1])
+            a, b, d, e = scale[0], 0.0, 0.0, -abs(scale[1])  # GDAL ignores the sign too.
             c, f = ties[3] - ties[0] * a, ties[4] - ties[1] * e
         elif len(matrix) == 16:
             a, b, _, c, d, e, _, f = matrix[:8]
@@ -90,6 +91,14 @@ class Georeference:
     def coordinates(self, columns: Any, rows: Any) -> tuple[np.ndarray, np.ndarray]:
         a, b, c, d, e, f = self.transform
         columns, rows = np.asarray(columns, float), np.asarray(rows, float)
+        if len(self.control_points) >= 6:  # GDAL, and so QGIS, then bends the image.
+            points = np.array(self.control_points)
+            reach = np.abs(points[:, :2]).max()
+            known = _quadratic_terms(*points[:, :2].T / reach)
+            fit, _, rank, _ = np.linalg.lstsq(known, points[:, 2:4], rcond=1e-9)
+            if rank == len(fit):
+                placed = _quadratic_terms(columns / reach, rows / reach) @ fit
+                return placed[..., 0], placed[..., 1]
         return a * columns + b * rows + c, d * columns + e * rows + f
 
     def pixel_areas(self, columns: Any, rows: Any) -> np.ndarray | None:
@@ -104,6 +113,8 @@ class Georeference:
             radians = area * np.cos(latitude) / _EQUATORIAL_RADIUS**2
             return np.asarray(radians * _area_of_a_square_radian(latitude))
         metres = _METRES.get(int(self._key(_LINEAR_UNIT) or 0), self._key(_LINEAR_UNIT_SIZE))
+        if not metres and any(self.epsg in zones for zones in _UTM_ZONES):
+            metres = 1.0  # GeoTIFF 1.1 leaves out the unit that a code implies.
         return np.full(y.shape, area * metres**2) if metres else None
 
     def pixel_size(self, size: tuple[int, int]) -> float | None:
@@ -150,6 +161,10 @@ class Georeference:
             if key == wanted and place == _KEY_NUMBERS and value < len(self.key_numbers):
                 return self.key_numbers[value]
         return None
+
+
+def _quadratic_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(1.0, x, y, x * x, x * y, y * y), axis=-1)
 
 
 def _area_of_a_square_radian(latitude: np.ndarray) -> np.ndarray:

@@ -4,9 +4,7 @@ import numpy as np
 
 from viswords.data.last_band import is_opacity
 from viswords.errors import ImageError
-from viswords.rasters.base import Patch, Raster
-
-MOST_BANDS = 32
+from viswords.rasters.base import MOST_BANDS, Patch, Raster
 
 
 class ArrayRaster(Raster):

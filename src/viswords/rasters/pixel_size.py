@@ -3,6 +3,8 @@
 import math
 import os
 import re
+import statistics
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from PIL import PngImagePlugin
@@ -23,6 +25,8 @@ _UNITS = {
 }
 # Up to this, a resolution is more likely a printer's setting than a measurement.
 _MOST_PRINT_DPI = 2500
+_SAMPLED_FILES = 16
+_SAME_SIZE = 1.15
 
 
 def pixel_size_of(path: str | os.PathLike[str]) -> float | None:
@@ -43,6 +47,17 @@ def pixel_size_of(path: str | os.PathLike[str]) -> float | None:
     except Exception:  # Unsound metadata is met with errors of every class.
         return None
     return size if size is not None and 0 < size < math.inf else None
+
+
+def common_pixel_size(images: Sequence[object]) -> float | None:
+    """The size on which a few of the files agree, if most of them give one."""
+    sample = images[:: max(-(-len(images) // _SAMPLED_FILES), 1)]
+    paths = (image for image in sample if isinstance(image, str | os.PathLike))
+    sizes = [size for size in map(pixel_size_of, paths) if size]
+    if 2 * len(sizes) <= len(sample):
+        return None
+    usual = statistics.median_low(sizes)
+    return usual if usual / _SAME_SIZE <= min(sizes) <= max(sizes) <= usual * _SAME_SIZE else None
 
 
 def _of_tiff(tiff: "TiffFile") -> float | None:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FIGURE_MARK = "viswords figure"
+LABELS_MARK = "viswords map"
+PROBABILITIES_MARK = "viswords probabilities"
+REGIONS_MARK = "viswords"
 _END_BYTES = 1 << 17
 
 
@@ -54,5 +57,15 @@ PAGE = FileKind.starting(
     "a page that viswords wrote", r"<!doctype html>.{,400}<title>[^<]* · viswords</title>"
 )
 VECTORS = FileKind("an archive of vectors from viswords", _holds_vectors)
+LABELS = FileKind.starting("a map that viswords wrote", rf"(II|MM).{{,1000}}{LABELS_MARK}\x00")
+PROBABILITIES = FileKind.starting(
+    "a raster of probabilities from viswords", rf"(II|MM).{{,8000}}{PROBABILITIES_MARK}\x00"
+)
+# QGIS adds statistics to this file. Whoever wrote it, it describes only the raster of its name.
+CLASS_NAMES = FileKind.starting("GDAL's notes on a raster", r"\s*<PAMDataset")
+REGIONS = FileKind.starting(
+    "a file of regions that viswords wrote",
+    rf'\{{"type": "FeatureCollection", "generator": "{REGIONS_MARK}"',
+)
 # A spreadsheet that saved the table again may have added a byte order mark and quotes.
 SPLIT_TABLE = FileKind.starting("a table from viswords split", r'(\xef\xbb\xbf)?"?path"?,')

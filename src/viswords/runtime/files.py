@@ -53,6 +53,16 @@ def check_writable(path: StrPath, kind: FileKind, inputs: Iterable[object] = ())
         tempfile.TemporaryFile(dir=target.parent).close()
 
 
+def check_outputs(outputs: Iterable[tuple[StrPath, FileKind]], inputs: Iterable[object]) -> None:
+    """Do `check_writable` for the several outputs of one command, which must all differ."""
+    inputs, targets = list(inputs), set()
+    for path, kind in outputs:
+        if target_of(path) in targets:
+            raise InputError(f"{path}: two outputs have this name. Give each its own.")
+        targets.add(target_of(path))
+        check_writable(path, kind, inputs)
+
+
 def _check_replaceable(path: StrPath, kind: FileKind, inputs: Iterable[object]) -> None:
     target = target_of(path)
     if _is_among(target, inputs):
@@ -121,12 +131,14 @@ def valid_text(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def write_together(contents: Mapping[Path, bytes], kind: FileKind) -> None:
-    """Replace all of the files, or none."""
+def write_together(
+    contents: Mapping[Path, bytes], kind: FileKind | Mapping[Path, FileKind]
+) -> None:
+    """Replace all of the files, or none. They are of one kind, or each of its own."""
     with contextlib.ExitStack() as stack:
         partials: dict[Path, Path] = {}
         for path, content in contents.items():
-            check_writable(path, kind, inputs=partials)
+            check_writable(path, kind if isinstance(kind, FileKind) else kind[path], partials)
             partials[path] = stack.enter_context(_partial_for(target_of(path)))
             with explained(path), _writing(partials[path], target_of(path)) as stream:
                 stream.write(content)

@@ -12,6 +12,7 @@ from viswords.encoders.channel import first_words
 from viswords.errors import InputError, some_of, warn
 from viswords.model.diagnostics import Diagnostics
 from viswords.model.fitted import Model
+from viswords.rasters.pixel_size import common_pixel_size
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings
 from viswords.training.auto_size import choose_size
@@ -47,6 +48,7 @@ def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model
             "group_by": dataset.group_by,
             "held_out": _held_out_scores(fitted),
             "image_size": np.median(corpus.sizes[corpus.readable], axis=0).astype(int).tolist(),
+            "pixel_size": common_pixel_size(dataset.images),
             "largest_side": int(corpus.sizes.max()),
         }
         return dataclasses.replace(
