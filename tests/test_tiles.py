@@ -249,7 +249,9 @@ def test_no_data_is_skipped():
     values = noise(64, 128, dtype=np.uint16)
     values[40, 40] = 0
     tifffile.imwrite("a.tif", values, extratags=[(42113, "s", 0, "0", True)])
-    assert set(QUARTERS) - set(placed(cut("a.tif"))) == {(32, 32)}
+    tiles = cut("a.tif")
+    assert set(QUARTERS) - set(placed(tiles)) == {(32, 32)}
+    assert tifffile.imread(tiles.records()[0]["path"]).dtype == np.uint16
 
 
 def test_a_thin_class_gets_tiles_and_the_cap_is_shared():

@@ -1,10 +1,14 @@
 """What masks and regions have in common: they give each pixel of a window a class, or none."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from viswords.data.image_finder import composed
+from viswords.runtime.files import valid_text
 
 _NO_CLASS = frozenset({"unlabelled", "unlabeled", "no label", "ignore", "ignore*"})
 
@@ -36,6 +40,11 @@ class Annotation(Protocol):
         """None says, at no cost, that nothing here has a class."""
 
 
+def tidy_name(text: str) -> str:
+    """Spellings that look alike become one: control characters and runs of spaces are a space."""
+    return composed(re.sub(r"[\s\x00-\x1f\x7f]+", " ", valid_text(text)).strip())
+
+
 def class_or_none(name: str, unlabelled: Sequence[str]) -> str | None:
-    is_left_out = name.casefold() in _NO_CLASS or name.casefold() in map(str.casefold, unlabelled)
-    return None if is_left_out else name
+    left_out = _NO_CLASS | {tidy_name(text).casefold() for text in unlabelled}
+    return None if name.casefold() in left_out else name

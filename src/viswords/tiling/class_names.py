@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from viswords.data.folders import existing
-from viswords.data.image_finder import composed
 from viswords.data.tables import Row, _delimited, _sheets, column_key, has_table_suffix
 from viswords.errors import InputError
 from viswords.runtime.files import StrPath, expanded
+from viswords.tiling.annotation import tidy_name
 
 Code: TypeAlias = int | tuple[int, int, int]
 """A mask's value, or its colour."""
@@ -77,7 +77,7 @@ def read_class_table(classes: ClassesLike) -> ClassTable:
 def _checked(source: str, entries: Iterable[Entry]) -> ClassTable:
     names: dict[Code, str] = {}
     for place, given, spelling in entries:
-        code, name = parse_code(given), composed(" ".join(spelling.split()))
+        code, name = parse_code(given), tidy_name(spelling)
         if code is None:
             raise InputError(f"{place}: {given!r} is neither a value nor a colour. {_FORM}")
         if not name:

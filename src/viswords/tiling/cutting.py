@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from viswords.data.csv_cells import csv_text
 from viswords.data.labelled import Labels
 from viswords.errors import InputError, counted, some_of, warn
@@ -27,7 +29,7 @@ from viswords.tiling.sources import (
     sources_with_masks,
     sources_with_regions,
 )
-from viswords.tiling.tile_files import encode_tile, folder_names
+from viswords.tiling.tile_files import as_stored, encode_tile, folder_names, stored_type
 from viswords.validation.split_tables import _label_cells
 
 _BLOCKS_A_SIDE = 4
@@ -206,7 +208,7 @@ def _write_tiles(
     with runtime.progress("Cutting tiles", sum(map(len, rows.values()))) as advance:
         for file, its_rows in rows.items():
             with open_raster(file) as image:
-                cut = functools.partial(_cut, image, size)
+                cut = functools.partial(_cut, image, stored_type(file), size)
                 for batch in runtime.threads.map(cut, batches(its_rows, _TILES_A_TASK)):
                     # Only this thread writes, so that nothing is written after Ctrl-C.
                     for row, content in batch:
@@ -218,10 +220,12 @@ def _write_tiles(
     return sorted(written, key=lambda row: row["label"])
 
 
-def _cut(image: Raster, size: int, rows: list[Row]) -> list[tuple[Row, bytes]]:
+def _cut(
+    image: Raster, stored: np.dtype[Any] | None, size: int, rows: list[Row]
+) -> list[tuple[Row, bytes]]:
     files = []
     for row in rows:
-        values = image.read(row["left"], row["top"], size, size).values
+        values = as_stored(image.read(row["left"], row["top"], size, size).values, stored)
         ending, content = encode_tile(values, image, row["left"], row["top"])
         files.append((row | {"path": row["path"] + ending}, content))
     return files

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from viswords.data.image_finder import composed
 from viswords.data.tables import column_key
 from viswords.errors import InputError, counted, some_of, warn
+from viswords.tiling.annotation import tidy_name
 from viswords.tiling.class_names import read_json
 
 _CLASS_KEYS = ("classification", "classname", "class", "label", "category", "landcover", "name")
@@ -110,4 +110,4 @@ def _name(value: object) -> str:
         value = value.get("name") or ": ".join(map(str, value.get("names", ())))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else composed(" ".join(str(value).split()))
+    return "" if value is None else tidy_name(str(value))

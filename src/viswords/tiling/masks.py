@@ -2,11 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import BmpImagePlugin, GifImagePlugin, PngImagePlugin
+from PIL import BmpImagePlugin, GifImagePlugin, Image, PngImagePlugin
+from tifffile import COMPRESSION, TiffFile
 
 from viswords.errors import InputError, some_of
 from viswords.rasters import Raster
@@ -18,7 +20,7 @@ _MOST_CODES_WITHOUT_TABLE = 2000
 _JPEG_ERROR = 40
 _BLANK = (0, (0, 0, 0))
 # They are opened by class, because Image.open refuses a large mask.
-_PALETTE_FORMATS = {
+_PALETTE_FORMATS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"GI": GifImagePlugin.GifImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
@@ -183,10 +185,8 @@ def _storage_of(file: Path) -> tuple[dict[Code, list[int]], bool]:
     with file.open("rb") as stream:
         mark = stream.read(4)
         stream.seek(0)
-        levels, is_lossy = np.empty(0), mark.startswith(b"\xff\xd8")
+        levels, is_lossy = np.empty(0, int), mark.startswith(b"\xff\xd8")
         if mark in TIFF_MARKS:
-            from tifffile import COMPRESSION, TiffFile
-
             with TiffFile(stream) as tiff:
                 page = tiff.pages.first
                 is_lossy = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)

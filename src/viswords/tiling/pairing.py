@@ -9,9 +9,10 @@ from pathlib import Path
 from viswords.data.folders import IMAGE_SUFFIXES, existing, walk_images
 from viswords.data.image_finder import composed
 from viswords.errors import InputError, counted, some_of, warn
+from viswords.rasters.opening import GDAL_SUFFIXES, SLIDE_SUFFIXES
 from viswords.runtime.files import StrPath
 
-RASTER_SUFFIXES = IMAGE_SUFFIXES | {".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".btf", ".jp2"}
+RASTER_SUFFIXES = IMAGE_SUFFIXES | {*SLIDE_SUFFIXES, *GDAL_SUFFIXES}
 REGION_SUFFIXES = frozenset({".geojson", ".json"})
 _IMAGE_WORDS = frozenset({"image", "img", "sat", "rgb", "ome", *(s[1:] for s in RASTER_SUFFIXES)})
 _ANNOTATION_WORDS = frozenset({

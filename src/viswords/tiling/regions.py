@@ -7,6 +7,7 @@ import numpy as np
 
 from viswords.errors import InputError, import_extra
 from viswords.rasters import Raster
+from viswords.rasters.gdal import system_name
 from viswords.tiling.annotation import PixelLabels, Window, class_or_none
 from viswords.tiling.geojson import Polygon, RegionFile
 from viswords.tiling.polygons import area_of, pixels_inside
@@ -50,7 +51,9 @@ def in_pixels(regions: RegionFile, image: Raster, is_shared: bool) -> list[Polyg
     if not regions.polygons:
         return []
     if image.georeference is None and (regions.crs or is_shared):
-        cause = f"its coordinates are {regions.crs}" if regions.crs else "several images share it"
+        cause = (
+            f"its coordinates are {regions.crs[:60]}" if regions.crs else "several images share it"
+        )
         raise InputError(
             f"{regions.file}: {cause}, but {image.name} has no georeferencing. "
             "Give each image regions in its own pixels, in a file with the image's name."
@@ -85,8 +88,8 @@ def in_pixels(regions: RegionFile, image: Raster, is_shared: bool) -> list[Polyg
 
 def _moves(regions: RegionFile, points: np.ndarray, image: Raster, shared: bool) -> Iterator[Move]:
     could_be_degrees = (np.abs(points) <= (180, 90)).all()
-    if regions.crs:
-        yield lambda points: _from_map(_reprojected(points, regions.crs, regions, image), image)
+    if named := regions.crs:
+        yield lambda points: _from_map(_reprojected(points, named, regions, image), image)
         return
     if image.georeference is not None:
         if could_be_degrees and (image.georeference.keys or image.georeference.wkt):
@@ -98,7 +101,7 @@ def _moves(regions: RegionFile, points: np.ndarray, image: Raster, shared: bool)
     is_a_speck = could_be_degrees and np.ptp(points, axis=0).max() < 8
     if not shared and not is_a_speck:
         # QGIS counts the rows of a plain image downwards from 0.
-        is_upside_down = np.median(points[:, 1]) < 0
+        is_upside_down = points[:, 1].mean() < 0
         yield lambda points: points * (1, -1 if is_upside_down else 1)
 
 
@@ -110,26 +113,35 @@ def _from_map(points: np.ndarray, image: Raster) -> np.ndarray:
 
 def _reprojected(points: np.ndarray, crs: str, regions: RegionFile, image: Raster) -> np.ndarray:
     assert image.georeference is not None
-    crs = _LONGITUDE_AND_LATITUDE if crs.endswith("CRS84") else crs
-    # Only a code is passed on, because GDAL would open a name that is a path or an address.
-    code = re.search(r"(?i)\b(EPSG|ESRI)\b.*?(\d+)$", crs)
-    if code and int(code[2]) == image.georeference.epsg:
+    own = system_name(image.georeference)
+    if own and _code_or_text(crs) == _code_or_text(own):
         return points
     purpose = f"Laying {regions.file} over an image in another coordinate system"
     rasterio = import_extra("rasterio", "maps", purpose)
     warp = import_extra("rasterio.warp", "maps", purpose)
     try:
-        source = rasterio.CRS.from_authority(code[1].upper(), code[2]) if code else None
-        with rasterio.open(image.name) as opened:
-            target = opened.crs or opened.gcps[1]
-        if source is None or target is None:
-            raise ValueError("one of the two coordinate systems is not known")
+        if not own:
+            raise ValueError("the image names no coordinate system")
+        # These two readers take only codes and definitions. GDAL's own would open an address.
+        source, target = (
+            rasterio.CRS.from_authority(*each)
+            if isinstance(each, tuple)
+            else rasterio.CRS.from_wkt(each)
+            for each in map(_code_or_text, (crs, own))
+        )
         return np.column_stack(warp.transform(source, target, *points.T))
     except Exception as error:  # GDAL's errors have no public class.
         raise InputError(
-            f"{regions.file}: its coordinates ({crs}) cannot be turned into those of {image.name} "
-            f"({error}). Export the regions in the image's coordinate system."
+            f"{regions.file}: its coordinates ({crs[:60]}) cannot be turned into those of "
+            f"{image.name} ({error}). Export the regions in the image's coordinate system."
         ) from None
+
+
+def _code_or_text(crs: str) -> tuple[str, str] | str:
+    """The authority and the number in a name such as urn:ogc:def:crs:EPSG::32633."""
+    crs = _LONGITUDE_AND_LATITUDE if crs.endswith("CRS84") else crs
+    code = re.search(r"(?i)\b(EPSG|ESRI)\b.*?(\d+)$", crs)
+    return (code[1].upper(), code[2]) if code else crs
 
 
 def _boxes_of(polygons: Sequence[Polygon]) -> np.ndarray:

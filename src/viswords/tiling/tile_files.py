@@ -5,11 +5,15 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import tifffile
 from PIL import Image, PngImagePlugin
 
 from viswords.rasters import Georeference, Raster
+from viswords.rasters.pixel_size import TIFF_MARKS
 from viswords.runtime.file_kinds import FileKind
 
 _MARK = "viswords tile"
@@ -22,6 +26,23 @@ _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 _NO_UUID = "00000000-0000-0000-0000-000000000000"
 
 
+def stored_type(file: Path) -> np.dtype[Any] | None:
+    """The type of a TIFF's values. Reading one makes them floats, if some mark no-data."""
+    with file.open("rb") as stream:
+        if stream.read(4) not in TIFF_MARKS:
+            return None
+    with tifffile.TiffFile(file) as tiff:
+        stored: np.dtype[Any] | None = tiff.pages.first.dtype
+        return stored
+
+
+def as_stored(values: np.ndarray, stored: np.dtype[Any] | None) -> np.ndarray:
+    if values.dtype.kind != "f" or stored is None or stored.kind not in "ui":
+        return values
+    whole = values.astype(stored)
+    return whole if (whole == values).all() else values
+
+
 def encode_tile(values: np.ndarray, image: Raster, left: int, top: int) -> tuple[str, bytes]:
     """The file's ending and its content. It is a PNG if that can hold everything."""
     stream, n_bands = io.BytesIO(), values.shape[2]
@@ -32,8 +53,6 @@ def encode_tile(values: np.ndarray, image: Raster, left: int, top: int) -> tuple
         texts.add_text("Software", _MARK)
         Image.fromarray(values).save(stream, "PNG", pnginfo=texts, compress_level=1)
         return ".png", stream.getvalue()
-
-    import tifffile
 
     place, metadata = image.georeference, None
     if place is not None and image.pixel_size and place.pixel_size(image.size) is None:
