@@ -216,8 +216,8 @@ def animated(path):
         (animated, "2 pages or frames"),
         (lambda path: tifffile.imwrite(path, np.stack([GREY] * 5)), "5 pages"),
         (
-            lambda path: tifffile.imwrite(path, np.dstack([GREY] * 7), planarconfig="contig"),
-            "7 bands",
+            lambda path: tifffile.imwrite(path, np.dstack([GREY] * 33), planarconfig="contig"),
+            "33 bands",
         ),
         (lambda path: path.write_bytes(b"II*\0damaged"), "cannot be decoded"),
         (lambda path: path.write_text("<html>"), "not a JPEG"),

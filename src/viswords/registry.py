@@ -79,11 +79,12 @@ PARTS: dict[str, Kind[object]] = {
         "model.fitted:Model",
         "reader channels classifier calibration classes settings training diagnostics familiarity",
     ),
-    "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size"),
+    "image-reader": Kind("features.reader:ImageReader", "pixel_rule symmetry tile_size any_bands"),
     "descriptor-reader": Kind("features.precomputed:DescriptorReader"),
     "pixel-rule": Kind(
         "data.pixels:PixelRule",
-        "max_size intensity_range tail_percent min_side removes_offset drops_colour",
+        "max_size intensity_range tail_percent min_side removes_offset drops_colour "
+        "bands n_bands band_levels",
     ),
     "channel": Kind("encoders.channel:Channel", "extractor encoder weights share"),
     "layer": Kind("features.network:Layer", "network map_name form sees"),

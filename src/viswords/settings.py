@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from viswords.data.limits import MOST_BANDS
 from viswords.errors import InputError
 from viswords.presets import PRESETS
 from viswords.registry import CLASSIFIERS, ENCODERS, EXTRACTORS, POOLINGS
@@ -31,6 +32,7 @@ FLAGS = {
     "features": "--features",
     "max_size": "--max-size",
     "intensity_range": "--range",
+    "bands": "--bands",
     "weights": "--weights",
     "colour": "--colour",
     "symmetry": "--symmetry",
@@ -77,6 +79,7 @@ class Settings:
     weights: str | None = None
     max_size: int | None = 320
     intensity_range: tuple[float, float] | None = None
+    bands: tuple[int, ...] | None = None
     colour: bool = False
     symmetry: str = "none"
     pca: int | None = None
@@ -116,6 +119,8 @@ class Settings:
         choices = _features(features, own.get("colour"))
         own["features"] = choices if len(choices) > 1 else choices[0]
         own["colour"] = any(map(_is_colour, choices))
+        if isinstance(own.get("bands"), int):
+            own["bands"] = (own["bands"],)
         values = _defaults(preset, choices, own) | own
         if isinstance(keep := values.get("keep"), str) and keep.endswith("%"):
             values["keep"] = parse_size(keep)
@@ -136,6 +141,7 @@ class Settings:
             raise InputError(f"C must be above 0, or 'auto', not {self.C!r}.")
         self._check_grid()
         self._check_range()
+        self._check_bands()
         self._check_shrinking()
         self._check_encoding()
 
@@ -167,6 +173,20 @@ class Settings:
                 raise InputError(
                     f"intensity_range (--range) must be a low and a higher number, not {other!r}."
                 )
+
+    def _check_bands(self) -> None:
+        if self.bands is None:
+            return
+        if not isinstance(self.bands, tuple) or not self.bands:
+            raise InputError(
+                f"bands (--bands) must list band numbers, such as (4, 3, 2), not {self.bands!r}."
+            )
+        for at, number in enumerate(self.bands):
+            check_whole("each of bands (--bands)", number, most=MOST_BANDS)
+            if number in self.bands[:at]:
+                raise InputError(f"bands (--bands) names band {number} twice. Name it once.")
+        if not self.needs_pixels:
+            raise InputError("bands (--bands) needs images, not precomputed descriptors.")
 
     def _check_shrinking(self) -> None:
         if self.keep == "auto" and self.n_topics == "auto":
@@ -290,7 +310,9 @@ def _plain(value: Any) -> Any:
     """Python's own numbers and tuples, so that equal settings are saved as equal bytes."""
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     value = value.tolist() if hasattr(value, "tolist") else value
-    return tuple(_plain(item) for item in value) if isinstance(value, list | tuple) else value
+    return (
+        tuple(_plain(item) for item in value) if isinstance(value, list | tuple | range) else value
+    )
 
 
 def parse_size(text: str) -> int | float:

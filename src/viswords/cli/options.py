@@ -122,6 +122,9 @@ model_options = _together(
     _setting("intensity_range", Parsed("LOW,HIGH", listed(float)),
         "The stored values of black and white, instead of each image's own.",
     ),
+    _setting("bands", Parsed("N,N,...", listed(int)),
+        "Use only these bands, numbered from 1. Three act as red, green and blue, and one as grey.",
+    ),
     _switch("colour", "Add or remove the vocabulary of colours."),
     _setting("symmetry", None, "Give one answer for mirrored, or also turned, images."),
     _setting(

@@ -1,11 +1,13 @@
-"""From an image file's bytes to its upright stored values: grey or RGB, with or without alpha."""
+"""From an image file's bytes to its upright stored values: grey, RGB or many bands."""
 
+import contextlib
 import errno
 import hashlib
 import io
 import os
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,14 +66,36 @@ class ImageFile:
 
 
 def decode(
-    file: ImageFile, max_size: int | None, min_side: int = 0
+    file: ImageFile, max_size: int | None, min_side: int = 0, keeps_bands: bool = False
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """Give the values and the full upright (width, height).
 
     A JPEG may come at a reduced size, which is at least twice `max_size` and twice `min_side`.
+    With `keeps_bands`, a TIFF's second or fourth band is not mixed into the others.
     """
+    with _naming_faults(file):
+        stored, orientation, size = _decode_by_type(file.content, max_size, min_side, keeps_bands)
+    if not stored.size:
+        raise ImageError(f"{file.path}: the image has no pixels. Replace or remove it.")
+    width, height = size or stored.shape[1::-1]
+    full_size = (height, width) if orientation in SIDEWAYS else (width, height)
+    return upright(stored, orientation), full_size
+
+
+def bands_in_header(file: ImageFile) -> int | None:
+    """How many bands a TIFF says that it has. It is None for other types, which have few."""
+    if not file.content.startswith(_TIFF_MARKS):
+        return None
+    from viswords.data.tiff import count_tiff_bands
+
+    with _naming_faults(file):
+        return count_tiff_bands(file.content)
+
+
+@contextlib.contextmanager
+def _naming_faults(file: ImageFile) -> Iterator[None]:
     try:
-        stored, orientation, size = _decode_by_type(file.content, max_size, min_side)
+        yield
     except ViswordsError as error:
         raise_if_out_of_memory(error, file.path)
         raise ImageError(f"{file.path}: {error}") from None
@@ -84,11 +108,6 @@ def decode(
         raise ImageError(
             f"{file.path}: the image cannot be decoded ({error}). Replace or remove it."
         ) from None
-    if not stored.size:
-        raise ImageError(f"{file.path}: the image has no pixels. Replace or remove it.")
-    width, height = size or stored.shape[1::-1]
-    full_size = (height, width) if orientation in SIDEWAYS else (width, height)
-    return upright(stored, orientation), full_size
 
 
 def from_pillow(image: Image.Image) -> np.ndarray:
@@ -106,12 +125,12 @@ def from_pillow(image: Image.Image) -> np.ndarray:
 
 
 def _decode_by_type(
-    content: bytes, max_size: int | None, min_side: int
+    content: bytes, max_size: int | None, min_side: int, keeps_bands: bool
 ) -> tuple[np.ndarray, int, tuple[int, int] | None]:
     if content.startswith(_TIFF_MARKS):
         from viswords.data.tiff import decode_tiff
 
-        return *decode_tiff(content), None
+        return *decode_tiff(content, keeps_bands), None
     if content[4:8] == b"ftyp" and content[8:12] in _HEIC_BRANDS and b"avif" not in content[:48]:
         return _decode_heic(content), 1, None
     if content.startswith(b"\xff\xd8\xff"):

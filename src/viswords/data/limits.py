@@ -3,6 +3,8 @@
 from viswords.errors import ImageError
 
 MOST_PIXELS = 250_000_000
+MOST_BANDS = 32
+_MOST_VALUES = 4 * MOST_PIXELS
 
 
 def check_pixel_count(width: int, height: int) -> None:
@@ -10,6 +12,19 @@ def check_pixel_count(width: int, height: int) -> None:
         raise ImageError(
             f"{width:,} x {height:,} pixels is past the limit of {MOST_PIXELS // 10**6} "
             "megapixels. Cut it into tiles, or save a smaller copy."
+        )
+
+
+def check_size_of_bands(width: int, height: int, n_bands: int) -> None:
+    if n_bands > MOST_BANDS:
+        raise ImageError(
+            f"it has {n_bands} bands, and at most {MOST_BANDS} can be read. "
+            "Save a copy with the ones that you want."
+        )
+    if width * height * n_bands > _MOST_VALUES:
+        raise ImageError(
+            f"{n_bands} bands of {width:,} x {height:,} pixels are past the limit of "
+            f"{_MOST_VALUES // 10**6:,} million values. Cut it into tiles, or save a smaller copy."
         )
 
 

@@ -22,6 +22,16 @@ def without_no_data(bands: np.ndarray, text: str | None) -> np.ndarray:
     return np.where(missing, np.float32("nan"), bands)
 
 
+def without_no_data_by_band(bands: np.ndarray, text: str | None) -> np.ndarray:
+    """NaN only where a band itself has no data, because of many bands one often has gaps."""
+    if bands.dtype.itemsize == 1:
+        return without_no_data(bands, text)
+    marked = _marked(bands, text)
+    if marked is None or not marked.any():
+        return bands
+    return np.where(marked, np.float32("nan"), bands)
+
+
 def _marked(bands: np.ndarray, text: str | None) -> np.ndarray | None:
     """tifffile's own reading is not used, because it is 0 for many values that it cannot cast."""
     if text is None:

@@ -1,6 +1,8 @@
 """The one way from any image to pixels, for training and prediction alike."""
 
+import dataclasses
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeAlias
@@ -8,9 +10,21 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from viswords.data.decoding import ImageFile, decode, from_pillow
+from viswords.data.bands import (
+    MOST_ORDINARY_BANDS,
+    RGB,
+    BandLevels,
+    band_levels,
+    band_sample,
+    check_band_count,
+    false_colour,
+    pick_bands,
+    scaled_band,
+)
+from viswords.data.decoding import ImageFile, bands_in_header, decode, from_pillow
 from viswords.data.flaws import exposure_flaws
 from viswords.data.last_band import is_opacity, mix_in_last_band
+from viswords.data.limits import MOST_BANDS
 from viswords.errors import ImageError, InputError, warn
 
 ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image"
@@ -57,6 +71,11 @@ class PixelRule:
             image still holds whole patches.
         removes_offset: measure colours from the darkest value, where 0 is plainly not black.
         drops_colour: read every picture as grey.
+        bands: the bands to use, numbered from 1. One is read as grey, and three as RGB.
+        n_bands: how many bands an image must have. Grey, RGB and RGBA stand for each other, and
+            None takes any image.
+        band_levels: for bands that are kept apart, each one's black and white. Without them or an
+            `intensity_range`, they are each image's own.
     """
 
     max_size: int | None = None
@@ -65,6 +84,9 @@ class PixelRule:
     min_side: int = 0
     removes_offset: bool = False
     drops_colour: bool = False
+    bands: tuple[int, ...] | None = None
+    n_bands: int | None = None
+    band_levels: BandLevels | None = None
 
     def __post_init__(self) -> None:
         # The values may come from a damaged model file.
@@ -73,24 +95,30 @@ class PixelRule:
             "intensity_range": self.intensity_range is None or _is_range(self.intensity_range),
             "tail_percent": _is_number(self.tail_percent) and 0 <= self.tail_percent < 50,
             "min_side": _is_whole(self.min_side, least=0),
+            "bands": self.bands is None or _is_row_of(self.bands, _is_band_number),
+            "n_bands": self.n_bands is None or _is_band_number(self.n_bands),
+            "band_levels": self.band_levels is None or _is_row_of(self.band_levels, _is_range),
         }
         for name, is_sound in soundness.items():
             if not is_sound:
                 raise InputError(f"PixelRule: {name} cannot be {getattr(self, name)!r}.")
+        if self.band_levels and len(self.band_levels) != self.n_bands_apart:
+            raise InputError("PixelRule: band_levels must have a pair for each band.")
+
+    @property
+    def n_bands_apart(self) -> int:
+        """How many bands each have a scale of their own. It is 0 for grey and RGB."""
+        count = len(self.bands) if self.bands else self.n_bands or RGB
+        return count if self._keeps_apart(count) else 0
 
     def read(self, image: ImageSource, colour: bool = False) -> Picture:
-        """With `colour`, the pixels have three bands: grey, red less grey, and blue less grey."""
-        if isinstance(image, str | os.PathLike):
-            image = ImageFile.read(image)
-        original_size = None
-        if isinstance(image, ImageFile):
-            stored, original_size = decode(image, self.max_size, self.min_side)
-        else:
-            stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
-        bands = self.bands_of(stored)
-        if not isinstance(image, ImageFile):
-            self._warn_if_unscaled(bands)
-        original_size = original_size or (bands.shape[1], bands.shape[0])
+        """With `colour`, the pixels have three bands: grey, red less grey, and blue less grey.
+
+        Bands that are kept apart follow those three, which are then of their false colours.
+        """
+        bands, original_size = self.read_bands(image)
+        if self._keeps_apart(bands.shape[2]):
+            return self._picture_of_many(bands, original_size, colour)
         exposure = exposure_flaws(bands[..., : 3 if bands.shape[2] >= 3 else 1])
         planes, black = self._planes(bands, colour)
         planes = [self._shrink(plane, original_size) for plane in planes]
@@ -105,9 +133,83 @@ class PixelRule:
         black *= colourfulness
         return Picture(np.moveaxis(pixels, 0, 2), original_size, black, has_colour, exposure)
 
+    def read_bands(self, image: ImageSource) -> tuple[np.ndarray, tuple[int, int]]:
+        """What `bands_of` gives for an image, and its (width, height) before any reduction."""
+        if isinstance(image, str | os.PathLike):
+            image = ImageFile.read(image)
+        stored, original_size = self._stored(image)
+        try:
+            bands = self.bands_of(stored)
+        except ImageError as error:
+            if isinstance(image, ImageFile):
+                raise ImageError(f"{image.path}: {error}") from None
+            raise
+        if not isinstance(image, ImageFile):
+            self._warn_if_unscaled(bands)
+        return bands, original_size or (bands.shape[1], bands.shape[0])
+
+    def count_bands(self, image: ImageSource) -> int:
+        """The `n_bands` that suits an image, for which few images need decoding."""
+        if isinstance(image, str | os.PathLike):
+            image = ImageFile.read(image)
+        if self.bands is None and isinstance(image, ImageFile | Image.Image):
+            count = (bands_in_header(image) if isinstance(image, ImageFile) else None) or RGB
+            if count > MOST_BANDS:
+                self._stored(image)  # This refuses it by its header.
+        else:
+            count = _as_bands(self._stored(image)[0]).shape[2]
+        return count if self.bands or count > MOST_ORDINARY_BANDS else RGB
+
     def bands_of(self, stored: np.ndarray) -> np.ndarray:
         """The (height, width, bands) of stored values that this rule goes on to use."""
-        return _as_bands(stored)
+        bands = _as_bands(stored)
+        if self.n_bands is not None:
+            check_band_count(bands.shape[2], self.n_bands, self.bands)
+        if self.bands is not None:
+            if bands.shape[2] == 1 and (self.n_bands or RGB) >= RGB >= max(self.bands):
+                bands = np.broadcast_to(bands, (*bands.shape[:2], RGB))
+            return pick_bands(bands, self.bands)
+        if bands.shape[2] in (2, 4) and not is_opacity(bands):
+            return mix_in_last_band(bands)
+        return bands
+
+    def _scaled_bands(self, bands: np.ndarray) -> Iterator[np.ndarray]:
+        """Each of the bands that are kept apart, as float32 with black at 0 and white at 1."""
+        if self.intensity_range:
+            for band in np.moveaxis(bands, 2, 0):
+                yield scaled_band(band, *self.intensity_range).clip(0, 1)
+            return
+        levels = self.band_levels or band_levels([band_sample(bands)])
+        for band, (black, white) in zip(np.moveaxis(bands, 2, 0), levels, strict=True):
+            yield scaled_band(band, black, white)
+
+    def _keeps_apart(self, n_used: int) -> bool:
+        return n_used > MOST_ORDINARY_BANDS or (self.bands is not None and n_used not in (1, RGB))
+
+    def _stored(
+        self, image: "ImageFile | np.ndarray | Image.Image"
+    ) -> tuple[np.ndarray, tuple[int, int] | None]:
+        if isinstance(image, ImageFile):
+            return decode(image, self.max_size, self.min_side, self.bands is not None)
+        stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
+        # A small picture with its bands first would pass for a thin one with many.
+        is_thin = stored.ndim == 3 and stored.shape[2] > max(len(stored), MOST_ORDINARY_BANDS)
+        if is_thin and (len(stored) <= MOST_ORDINARY_BANDS or stored.shape[1] == stored.shape[2]):
+            raise _shape_error(stored)
+        return stored, None
+
+    def _picture_of_many(
+        self, bands: np.ndarray, original_size: tuple[int, int], colour: bool
+    ) -> Picture:
+        scaled = np.stack([self._shrink(band, original_size) for band in self._scaled_bands(bands)])
+        of_scaled = dataclasses.replace(self, intensity_range=self.intensity_range and (0, 1))
+        planes, black = of_scaled._planes(false_colour(scaled), colour)
+        exposure = exposure_flaws(bands)
+        if not colour:
+            return Picture(planes[0], original_size, exposure=exposure)
+        pixels = np.zeros((RGB + len(scaled), *planes[0].shape), np.float32)
+        pixels[: len(planes)], pixels[RGB:] = planes, scaled
+        return Picture(np.moveaxis(pixels, 0, 2), original_size, black, True, exposure)
 
     def _warn_if_unscaled(self, bands: np.ndarray) -> None:
         """The words are the same for every image, so that Python shows them once."""
@@ -182,6 +284,16 @@ def _is_whole(value: object, least: int) -> bool:
     return _is_number(value) and isinstance(value, Integral) and int(value) >= least
 
 
+def _is_band_number(value: object) -> bool:
+    return _is_whole(value, least=1) and value in range(MOST_BANDS + 1)
+
+
+def _is_row_of(values: object, is_sound: Callable[[object], bool]) -> bool:
+    return (
+        isinstance(values, tuple) and 0 < len(values) <= MOST_BANDS and all(map(is_sound, values))
+    )
+
+
 def _is_number(value: object) -> bool:
     """Whether it is a number that float32, the type of the pixels, can hold."""
     if isinstance(value, bool) or not isinstance(value, Real):
@@ -224,16 +336,18 @@ def _as_bands(stored: np.ndarray) -> np.ndarray:
             f"not {stored.dtype} values."
         )
     bands = stored[..., None] if stored.ndim == 2 else stored
-    if bands.ndim != 3 or bands.shape[2] > 4 or bands.size == 0:
-        raise ImageError(
-            f"an image must have the shape (height, width) or (height, width, 1 to 4 bands), "
-            f"not {stored.shape}. Put the bands last, and choose the ones to use."
-        )
+    if bands.ndim != 3 or bands.shape[2] > MOST_BANDS or bands.size == 0:
+        raise _shape_error(stored)
     if bands.dtype.kind == "b":
         bands = np.where(bands, np.uint8(255), np.uint8(0))  # White is 255 in a 1-bit file too.
-    if bands.shape[2] in (2, 4) and not is_opacity(bands):
-        return mix_in_last_band(bands)
     return bands
+
+
+def _shape_error(stored: np.ndarray) -> ImageError:
+    return ImageError(
+        f"an image must have the shape (height, width) or (height, width, 1 to {MOST_BANDS} "
+        f"bands), not {stored.shape}. Put the bands last, and choose the ones to use."
+    )
 
 
 def luminance(bands: np.ndarray) -> np.ndarray:
@@ -263,7 +377,7 @@ def _chroma(
 
 def as_rgb(pixels: np.ndarray, black: float = 0.0) -> np.ndarray:
     """Red, green and blue from pixels that were read with `colour`. `black` undoes the stretch."""
-    grey, red, blue = np.moveaxis(pixels, 2, 0)
+    grey, red, blue = np.moveaxis(pixels[..., :RGB], 2, 0)
     if black:
         grey = grey * np.float32(1 - black) + np.float32(black)
     green = -(_LUMA[0] * red + _LUMA[2] * blue) / _LUMA[1]

@@ -6,30 +6,44 @@ import numpy as np
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 
+from viswords.data.bands import MOST_ORDINARY_BANDS
 from viswords.data.last_band import is_opacity, mix_in_last_band
-from viswords.data.limits import check_pixel_count
-from viswords.data.no_data import without_no_data
-from viswords.data.tiff_pages import BAND_AXES, Part, extent, find_picture
+from viswords.data.limits import check_pixel_count, check_size_of_bands
+from viswords.data.no_data import without_no_data, without_no_data_by_band
+from viswords.data.tiff_pages import BAND_AXES, Part, array_with_bands_last, extent, find_picture
 from viswords.errors import ImageError
 
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG)
 
 
-def decode_tiff(content: bytes) -> tuple[np.ndarray, int]:
-    """Give the values, as grey or RGB with or without alpha, and the orientation flag."""
+def count_tiff_bands(content: bytes) -> int:
+    """No pixels are decoded for it."""
     with TiffFile(io.BytesIO(content)) as tiff:
+        if (array := array_with_bands_last(tiff)) is not None:
+            return int(array.shape[2])
+        return sum(extent(part, BAND_AXES) for part in find_picture(tiff))
+
+
+def decode_tiff(content: bytes, keeps_bands: bool = False) -> tuple[np.ndarray, int]:
+    """Give the values and the orientation flag.
+
+    Up to four bands become grey or RGB, with or without alpha. More than four stay as they are
+    stored, and so does a second or fourth with `keeps_bands`.
+    """
+    with TiffFile(io.BytesIO(content)) as tiff:
+        if (array := array_with_bands_last(tiff)) is not None:
+            height, width, n_bands = array.shape
+            check_pixel_count(width, height)
+            check_size_of_bands(width, height, n_bands)
+            return _real(array.asarray(maxworkers=1)), 1
         parts = find_picture(tiff)
         page = parts[0].keyframe
         assert page is not None
         check_pixel_count(page.imagewidth, page.imagelength)
         check_pixel_count(page.tilewidth, page.tilelength)
         n_bands = sum(extent(part, BAND_AXES) for part in parts)
-        if n_bands > 4:
-            raise ImageError(
-                f"it has {n_bands} bands, and at most 4 can be read. "
-                "Save the ones that you want as a grey or RGB image."
-            )
+        check_size_of_bands(page.imagewidth, page.imagelength, n_bands)
         photometric = page.photometric
         if page.compression in _JPEG:
             bands = _read_jpeg_bands(parts, page, len(content))
@@ -39,12 +53,20 @@ def decode_tiff(content: bytes) -> tuple[np.ndarray, int]:
             return np.asarray(Image.open(io.BytesIO(content)).convert("RGB")), 1
         else:
             bands = _read_bands(parts, page)
-        if bands.dtype.kind not in "buif":
-            raise ImageError(f"its values are {bands.dtype}. Save them as real numbers.")
+        bands = _real(bands)
         orientation = page.tags.valueof("Orientation", 1)
         if not isinstance(orientation, int):
             orientation = 1
+        has_last_band = n_bands in (2, 4) and photometric in _PLAIN
+        if n_bands > MOST_ORDINARY_BANDS or (keeps_bands and has_last_band):
+            return without_no_data_by_band(bands, page.tags.valueof("GDAL_NODATA")), orientation
         return _interpret(bands, page, photometric), orientation
+
+
+def _real(bands: np.ndarray) -> np.ndarray:
+    if bands.dtype.kind not in "buif":
+        raise ImageError(f"its values are {bands.dtype}. Save them as real numbers.")
+    return bands
 
 
 def _read_bands(parts: list[Part], page: TiffPage) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
-from viswords.data.limits import refuse_pages
+from viswords.data.limits import MOST_BANDS, refuse_pages
 
 BAND_AXES = "SC"
 Part: TypeAlias = TiffPage | TiffFrame | TiffPageSeries
@@ -29,6 +29,14 @@ def find_picture(tiff: TiffFile) -> list[Part]:
     if _has_absent_planes(pictures[0]):
         return [page for page in pictures[0] if page is not None]
     return [pictures[0]]
+
+
+def array_with_bands_last(tiff: TiffFile) -> TiffPageSeries | None:
+    """Unless it is told of bands, tifffile saves (height, width, bands) with each row as a page."""
+    if not (tiff.is_shaped and tiff.pages.first.imagewidth <= MOST_BANDS and len(tiff.series) == 1):
+        return None
+    [series] = tiff.series
+    return series if series.axes == "QYX" and series.shape[2] < min(series.shape[:2]) else None
 
 
 def extent(part: Part, axes: str) -> int:

@@ -41,6 +41,8 @@ class BagOfWords(TransformerMixin, ImageEstimator):
             never shrinks them.
         intensity_range (pair of float or None, default None): The stored values of black and
             white. None takes each image's own.
+        bands (sequence of int or None, default None): Use only these bands, numbered from 1. Three
+            act as red, green and blue, and one as grey. None uses them all.
         symmetry (str, default "none"): "mirror" counts the mirror image's words too, and "all"
             those of every right-angled turn as well.
         pca (int or None, default None): Project descriptors onto this many principal components.
@@ -82,6 +84,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         grid: Sequence[int] = (1,),
         max_size: int | None = Settings.max_size,
         intensity_range: tuple[float, float] | None = None,
+        bands: Sequence[int] | None = None,
         symmetry: str = "none",
         pca: int | None = None,
         n_samples: int | None = None,
@@ -99,6 +102,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         self.grid = grid
         self.max_size = max_size
         self.intensity_range = intensity_range
+        self.bands = bands
         self.symmetry = symmetry
         self.pca = pca
         self.n_samples = n_samples
@@ -140,8 +144,9 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         dataset = Dataset(images, Labels.of(y if self.per_class_vocabulary else [0] * len(images)))
         with (
             open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime,
-            Corpus(dataset, settings, runtime, in_parts=False) as corpus,
+            Corpus(dataset, settings, runtime, in_parts=False) as whole,
         ):
+            corpus = whole.scaled_by(np.arange(len(images)))
             samples = take_samples(corpus, settings, np.arange(len(images)), strict=True)
             self.reader_ = corpus.reader
             self.channels_ = corpus.off_device(learn_vocabularies(corpus, settings, samples))

@@ -116,6 +116,8 @@ class Extractor(ABC):
 
     wants_colour: ClassVar[bool] = False
     needs_pixels: ClassVar[bool] = True
+    sees_every_band: ClassVar[bool] = False
+    """Whether it tells many bands apart, instead of getting their false colours or grey."""
     is_slow: bool = True
     """Whether describing an image takes longer than reading its descriptors from disk."""
     images_to_sample: ClassVar[int] = 400
@@ -207,6 +209,10 @@ class Extractor(ABC):
     @property
     def named_after(self) -> "Extractor":
         """The extractor that it is a part of, or else itself."""
+        return self
+
+    def for_bands(self, n_bands: int) -> Self:
+        """The extractor to train with, when images have this many bands that are kept apart."""
         return self
 
     def encoder_settings(self, shared: EncoderSettings) -> EncoderSettings:

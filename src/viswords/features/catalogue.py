@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from viswords.data.pixels import PixelRule
-from viswords.errors import InputError
+from viswords.errors import InputError, warn
 from viswords.features.base import Extractor
 from viswords.features.precomputed import DescriptorReader
 from viswords.features.reader import ImageReader, Reader
@@ -26,9 +26,13 @@ def reader_for(settings: Settings) -> Reader:
         return DescriptorReader()
     min_side = min(SHORTEST_SIDE, (settings.max_size or 0) // 2)
     rule = PixelRule(
-        settings.max_size, settings.intensity_range, min_side=min_side, removes_offset=True
+        settings.max_size,
+        settings.intensity_range,
+        min_side=min_side,
+        removes_offset=True,
+        bands=settings.bands,
     )
-    return ImageReader(rule, settings.symmetry)
+    return ImageReader(rule, settings.symmetry, any_bands=True)
 
 
 def extractors_for(settings: Settings) -> tuple[Extractor, ...]:
@@ -38,6 +42,17 @@ def extractors_for(settings: Settings) -> tuple[Extractor, ...]:
         for each in settings.feature_list
     )
     return prepared(relocated(extractors, weights=settings.weights))
+
+
+def for_many_bands(extractors: Sequence[Extractor], n_bands: int) -> tuple[Extractor, ...]:
+    """The extractors for bands that are kept apart. It warns if none tells those bands apart."""
+    if not any(extractor.sees_every_band for extractor in extractors):
+        names = " and ".join(dict.fromkeys(map(name_of, extractors)))
+        warn(
+            f"The features ({names}) see only a blend of the {n_bands} bands. Choose one or three "
+            "with --bands, such as --bands 4,3,2, or add patches and colour to --features."
+        )
+    return tuple(extractor.for_bands(n_bands) for extractor in extractors)
 
 
 def prepared(extractors: tuple[Extractor, ...]) -> tuple[Extractor, ...]:

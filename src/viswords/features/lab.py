@@ -1,12 +1,15 @@
 """The small Lab-like image that patches and colour words are both taken from."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 from PIL import Image
 
+from viswords.data.bands import RGB
 from viswords.features.base import Extractor, Features
 from viswords.features.views import View
 from viswords.settings import Settings, check_whole
@@ -26,7 +29,7 @@ class LabExtractor(Extractor):
     step: int = 2
     max_size: int | None = MAX_SIZE
 
-    wants_colour = True
+    wants_colour = sees_every_band = True
     is_slow = False
     side: ClassVar[int]
 
@@ -81,7 +84,12 @@ def lab_image(
     The units are roughly CIELAB's, so white is 100. Stored values are already close to even in
     perception, so the map is linear. A picture without any colour gets the first plane alone.
     The arguments are as in `Picture`, and a larger image is shrunk to `max_size`.
+
+    Bands that are kept apart give a plane each instead. There are never one or three of those.
     """
+    if pixels.ndim == 3 and pixels.shape[2] > RGB:
+        bands = np.moveaxis(pixels[..., RGB:], 2, 0)
+        return np.stack([_shrunk(band, max_size) for band in bands]) * np.float32(_WHITE)
     grey = pixels if pixels.ndim == 2 else pixels[..., 0]
     lightness = _shrunk(grey, max_size) * np.float32(_WHITE * (1 - black))
     lightness += np.float32(_WHITE * black)
@@ -90,6 +98,21 @@ def lab_image(
     red, blue = (_shrunk(pixels[..., band], max_size) for band in (1, 2))
     a, b = (red * of_red + blue * of_blue for of_red, of_blue in (_A_OF_CHROMA, _B_OF_CHROMA))
     return np.stack([lightness, a, b])
+
+
+def holds_bands(lab: np.ndarray) -> bool:
+    return len(lab) not in (1, RGB)
+
+
+def turns_of_bands(n_bands: int, n_rows: int, n_columns: int) -> Iterator[tuple[int, slice, slice]]:
+    """Share the odd rows of a grid of windows among the bands: a band, its rows and its columns.
+
+    Words for all the bands together would miss what only one of them shows.
+    """
+    down = math.isqrt(n_bands // 2) or 1
+    across = -(-n_bands // down)
+    for turn, (row, column) in enumerate(np.ndindex(down, across)):
+        yield turn % n_bands, slice(2 * row + 1, n_rows, 2 * down), slice(column, n_columns, across)
 
 
 def _shrunk(plane: np.ndarray, max_size: int | None) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from viswords.features.lab import LabExtractor
+from viswords.features.lab import LabExtractor, holds_bands, turns_of_bands
 from viswords.runtime import simd
 from viswords.runtime.jit import kernel
 from viswords.runtime.simd import load, store
@@ -30,6 +30,7 @@ class Patches(LabExtractor):
     Descriptors come row by row. Their 32 bytes hold 24 terms of lightness, 3 of each colour axis
     and 2 of padding, with 128 for nothing. Finer terms are amplified, because pictures have less
     of them. A flat patch gets a zero descriptor, and an image narrower than a patch gets none.
+    With many bands, even rows describe the bands' mean, and in odd rows the bands take turns.
 
     Args:
         step (int, default 2): pixels between windows, after shrinking. It is halved for an image
@@ -64,9 +65,27 @@ class Patches(LabExtractor):
         return Image.fromarray(shown.clip(0, 255).astype(np.uint8))
 
     def describe_at(self, lab: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        descriptors = np.zeros((len(rows) * len(columns), WIDTH), np.uint8)
-        _describe(lab, rows, columns, *_cosine_basis(), descriptors)
-        return descriptors
+        if not holds_bands(lab):
+            return _terms(lab, rows, columns).reshape(-1, WIDTH)
+        descriptors = np.empty((len(rows), len(columns), WIDTH), np.uint8)
+        descriptors[::2] = _terms(lab.mean(axis=0, keepdims=True), rows[::2], columns)
+        for band, down, across in turns_of_bands(len(lab), len(rows), len(columns)):
+            found = _terms(lab[band : band + 1], rows[down], columns[across])
+            found[found[..., 0] > 0, _TERMS_OF_BAND[0] : _N_TERMS] = _mark_of(band)
+            descriptors[down, across] = found
+        return descriptors.reshape(-1, WIDTH)
+
+
+def _mark_of(band: int) -> list[int]:
+    """The band's number in binary, in place of the colour terms, so that it gets its own words."""
+    return [255 if band >> bit & 1 else 1 for bit in range(_N_TERMS - _TERMS_OF_BAND[0])]
+
+
+def _terms(lab: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    descriptors = np.zeros((len(rows) * len(columns), WIDTH), np.uint8)
+    places = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
+    _describe(lab, *places, *_cosine_basis(), descriptors)
+    return descriptors.reshape(len(rows), len(columns), WIDTH)
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 from PIL import Image
 
+from viswords.data.bands import RGB
 from viswords.data.decoding import ImageFile, from_pillow
 from viswords.data.looks import N_LOOK_ARRAYS, Look
 from viswords.data.pixels import ImageSource, PixelRule, as_rgb
@@ -62,16 +63,22 @@ class ImageReader(Reader):
     Attributes:
         symmetry: which turned and mirrored views are described too.
         tile_size: an image is cut into tiles no larger than this, which bounds the memory.
+        any_bands: let a rule without `n_bands` take any image, instead of only grey and RGB.
     """
 
     pixel_rule: PixelRule
     symmetry: str = "none"
     tile_size: int = 1536
+    any_bands: bool = False
 
     def __post_init__(self) -> None:
         self.require(isinstance(self.pixel_rule, PixelRule), "bad pixel rule")
         self.require(self.symmetry in N_TURNS, "bad symmetry")
         self.require(isinstance(self.tile_size, int) and self.tile_size >= 64, "bad tile size")
+        if self.pixel_rule.n_bands is None and not self.any_bands:
+            object.__setattr__(
+                self, "pixel_rule", dataclasses.replace(self.pixel_rule, n_bands=RGB)
+            )
 
     def describe(
         self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
@@ -120,6 +127,8 @@ class ImageReader(Reader):
 
     def picture(self, image: object, max_size: int) -> np.ndarray:
         rule = dataclasses.replace(self.pixel_rule, max_size=max_size, min_side=0)
+        if rule.bands is None and not rule.n_bands_apart:
+            rule = dataclasses.replace(rule, n_bands=None)  # Any image can be shown.
         picture = rule.read(cast("ImageSource", image), colour=True)
         rgb = as_rgb(picture.pixels, picture.black)
         # White is set by the grey values, so a strong colour may lie beyond it.

@@ -1,5 +1,6 @@
 """A data set's images, and the rows that have been made of them."""
 
+import copy
 import logging
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Concatenate, ParamSpec, Self, TypeVar, cast
@@ -14,11 +15,13 @@ from viswords.data.signatures import SIGNATURE_BYTES
 from viswords.encoders.channel import Channel, Channels, RowMaker, relocated_channels, vector_map_of
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, counted, some_of, warn
-from viswords.features.catalogue import extractors_for, reader_for, relocated
+from viswords.features.catalogue import extractors_for, for_many_bands, reader_for, relocated
+from viswords.features.reader import ImageReader
 from viswords.runtime.context import Runtime
 from viswords.runtime.properties import cached_property
 from viswords.runtime.row_store import RowStore
 from viswords.settings import Settings
+from viswords.training.band_survey import refuse_other_bands, with_band_count, with_band_levels
 from viswords.validation.groups import fingerprints_of, group_numbers, identify
 
 P = ParamSpec("P")
@@ -43,6 +46,10 @@ class Corpus:
         self.features = extractors_for(settings)
         parts = [part for each in self.features for part in each.parts(settings)]
         self.extractors = relocated(parts if in_parts else self.features, device=runtime.device)
+        if isinstance(self.reader, ImageReader):
+            self.reader = with_band_count(self.reader, dataset.images, runtime)
+            if n_bands := self.reader.pixel_rule.n_bands_apart:
+                self.extractors = for_many_bands(self.extractors, n_bands)
         self.readable = np.ones(len(dataset), bool)
         self.shrunk, self.grey, self.blank = np.zeros((3, len(dataset)), bool)
         self.sizes = np.zeros((len(dataset), 2), np.int32)
@@ -52,6 +59,7 @@ class Corpus:
         self._store = RowStore(runtime.scratch)
         self._row_numbers: dict[Hashable, np.ndarray] = {}
         self._results: dict[Hashable, object] = {}
+        self._is_reported = np.zeros((), bool)  # an array, so that copies share it
 
     def __enter__(self) -> Self:
         return self
@@ -73,6 +81,24 @@ class Corpus:
     @cached_property
     def groups(self) -> np.ndarray:
         return group_numbers(self.dataset, self.fingerprints, self.signatures, self.runtime.threads)
+
+    def scaled_by(self, images: np.ndarray) -> "Corpus":
+        """The corpus for a trial that may see only `images`.
+
+        The scales of many bands are learned, so each set of images has its own reader and rows.
+        """
+        rule = self.reader.pixel_rule if isinstance(self.reader, ImageReader) else None
+        if rule is None or not rule.n_bands_apart or rule.intensity_range:
+            return self
+        return self.once(Corpus._with_band_levels, images)
+
+    def _with_band_levels(self, images: np.ndarray) -> "Corpus":
+        assert isinstance(self.reader, ImageReader)
+        seen = [self.dataset.images[at] for at in images.tolist()]
+        twin = copy.copy(self)  # It shares the store, and what is known of each image.
+        twin.reader = with_band_levels(self.reader, seen, self.runtime)
+        twin._row_numbers, twin._results = {}, {}
+        return twin
 
     def off_device(self, channels: Channels) -> Channels:
         """Where a network ran in training does not decide where it runs later."""
@@ -118,7 +144,9 @@ class Corpus:
             if at + 1 in _IMAGES_BEFORE_ROOM_CHECK:
                 store.check_room((store.n_bytes - bytes_before) * (len(images) / (at + 1) - 1))
         if not self._row_numbers:
-            self.blank = self.readable & (numbers < 0).all(axis=0)
+            self.blank[:] = self.readable & (numbers < 0).all(axis=0)
+        if not self._is_reported:
+            self._is_reported[...] = True
             self._report()
         self._row_numbers.update(zip(new, numbers, strict=True))
 
@@ -128,6 +156,8 @@ class Corpus:
         self._signatures[at] = look.signature
 
     def _leave_out(self, at: int, error: str) -> None:
+        if isinstance(self.reader, ImageReader) and self.readable[at]:
+            refuse_other_bands(self.reader.pixel_rule, self.dataset.images[at], at, self.runtime)
         if not is_path(self.dataset.images[at]):
             raise InputError(error)
         if self.readable[at]:

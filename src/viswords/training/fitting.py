@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
@@ -83,6 +84,15 @@ class Fitted:
 
 def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None, None]:
     """Fit each trial. They share every stage that they have in common, and every pass."""
+
+    def corpus_of(trial: Trial) -> Corpus:
+        return corpus.scaled_by(trial.images_for_vocabulary)
+
+    for shared, its_trials in itertools.groupby(trials, corpus_of):
+        yield from _fit_together(shared, list(its_trials))
+
+
+def _fit_together(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None, None]:
     samples: dict[Trial, Samples] = {}
 
     # 1. Sample descriptors, and learn a vocabulary for each extractor.
