@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from viswords.data.limits import MOST_BANDS
 from viswords.errors import InputError
 from viswords.presets import PRESETS
 from viswords.registry import CLASSIFIERS, ENCODERS, EXTRACTORS, POOLINGS
@@ -65,6 +64,7 @@ _CAN_BE_OFF = ("max_size", "pca")
 _AMONG_SEVERAL_HISTOGRAMS = {"n_words": 2048, "kernel_map": "cbrt"}
 """The words are for each extractor whose `word_share` is 1."""
 MOST_WORDS = 1_000_000
+MOST_BANDS = 32
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What an image file may hold. These are checked on its header, before it is decoded."""
 
 from viswords.errors import ImageError
+from viswords.settings import MOST_BANDS
 
 MOST_PIXELS = 250_000_000
-MOST_BANDS = 32
 _MOST_VALUES = 4 * MOST_PIXELS
 
 

@@ -24,8 +24,8 @@ from viswords.data.bands import (
 from viswords.data.decoding import ImageFile, bands_in_header, decode, from_pillow
 from viswords.data.flaws import exposure_flaws
 from viswords.data.last_band import is_opacity, mix_in_last_band
-from viswords.data.limits import MOST_BANDS
 from viswords.errors import ImageError, InputError, warn
+from viswords.settings import MOST_BANDS
 
 ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image"
 

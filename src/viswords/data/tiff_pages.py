@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
-from viswords.data.limits import MOST_BANDS, refuse_pages
+from viswords.data.limits import refuse_pages
+from viswords.settings import MOST_BANDS
 
 BAND_AXES = "SC"
 Part: TypeAlias = TiffPage | TiffFrame | TiffPageSeries

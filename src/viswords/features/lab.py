@@ -89,7 +89,7 @@ def lab_image(
     """
     if pixels.ndim == 3 and pixels.shape[2] > RGB:
         bands = np.moveaxis(pixels[..., RGB:], 2, 0)
-        return np.stack([_shrunk(band, max_size) for band in bands]) * np.float32(_WHITE)
+        return np.stack([_shrunk(band, max_size) * np.float32(_WHITE) for band in bands])
     grey = pixels if pixels.ndim == 2 else pixels[..., 0]
     lightness = _shrunk(grey, max_size) * np.float32(_WHITE * (1 - black))
     lightness += np.float32(_WHITE * black)
