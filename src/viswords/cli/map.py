@@ -77,12 +77,12 @@ def map(model_path: str, image: str, output: str, as_json: bool, **options: Any)
     outputs = [(path, kind) for path, kind in zip(paths, kinds, strict=True) if path]
     check_outputs(outputs, inputs=[model_path, image])
 
-    from viswords.maps.mapping import map_image
+    from viswords.maps.mapping import map_image, open_for
     from viswords.model.file import load_model
-    from viswords.rasters import open_raster
     from viswords.rasters.gdal import system_name
 
-    model, raster = load_model(model_path, False, options["weights"]), open_raster(image)
+    model = load_model(model_path, False, options["weights"])
+    raster = open_for(model, image)
     if regions and raster.georeference:
         system_name(raster.georeference)  # If this needs the extra, that is said before the work.
     choices = {name: options[name] for name in ("window", "step", "min_score", "pixel_size")}

@@ -6,6 +6,7 @@ from numbers import Real
 from viswords.classifiers.answers import AnswerRule
 from viswords.data.pixels import ImageSource
 from viswords.errors import InputError, warn
+from viswords.features.reader import ImageReader
 from viswords.maps.planning import plan_windows
 from viswords.maps.result import Map
 from viswords.maps.scanning import scan
@@ -15,6 +16,13 @@ from viswords.runtime.context import Runtime
 from viswords.settings import check_whole
 
 _MOSTLY = 0.5
+
+
+def open_for(model: Model, image: "ImageSource | Raster") -> Raster:
+    """A band that the model was trained on is never taken for opacity."""
+    rule = model.reader.pixel_rule if isinstance(model.reader, ImageReader) else None
+    picked = rule.bands if rule else None
+    return open_raster(image, bool(rule and picked and (rule.n_bands == 2 or max(picked) == 4)))
 
 
 def map_image(
@@ -33,7 +41,7 @@ def map_image(
             check_whole(name, value)
     if pixel_size is not None and not (isinstance(pixel_size, Real) and 0 < pixel_size < math.inf):
         raise InputError(f"pixel_size is a length in metres, such as 0.5e-6, not {pixel_size!r}.")
-    with open_raster(image) as raster:
+    with open_for(model, image) as raster:
         if pixel_size is not None:
             raster.pixel_size = float(pixel_size)
         windows = plan_windows(model, raster, window and int(window), step and int(step))

@@ -33,6 +33,9 @@ class Map(Tabular):
         probabilities (ndarray or None): rows x columns x classes, and 0 where there is no data
             or nothing to see. None if they were not kept.
         classes (tuple): the model's classes.
+        windows (Windows): where the windows lie.
+        raster (Raster): the image, which is read again for the overlay.
+        n_jobs (int): the threads that read it.
 
     Examples:
         >>> import viswords as vw

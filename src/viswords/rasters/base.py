@@ -14,7 +14,6 @@ from viswords.errors import ImageError
 from viswords.rasters.georeference import Georeference
 from viswords.runtime.workers import SERIAL, Threads, slices
 
-MOST_BANDS = 32
 # A level's sides are rounded, so one that is meant to be a quarter may be a little less.
 _LEVEL_SLACK = 1.02
 _PIECE_SIDE = 2048
@@ -35,10 +34,11 @@ class Patch:
 
     @classmethod
     def of(cls, values: np.ndarray, *masks: np.ndarray | None) -> "Patch":
-        """A pixel is valid if its values are finite and every mask says so."""
+        """Grey and RGB need all their values. Of other bands, one may have gaps of its own."""
         known = [mask for mask in masks if mask is not None]
         if values.dtype.kind == "f":
-            known.append(np.isfinite(values).all(axis=2))
+            finite = np.isfinite(values)
+            known.append(finite.all(axis=2) if values.shape[2] == 3 else finite.any(axis=2))
         known = [mask for mask in known if not mask.all()]
         return cls(values, np.logical_and.reduce(known) if known else None)
 
@@ -126,6 +126,8 @@ class Raster(ABC):
         for place, piece in zip(places, threads.map(read_piece, places), strict=True):
             if values is None:
                 values = np.empty((height, width, self.n_bands), piece.values.dtype)
+            # Whole numbers become floats where one band has a gap.
+            values = values.astype(np.result_type(values, piece.values), copy=False)
             values[place] = piece.values
             if piece.valid is not None:
                 valid[place] = piece.valid

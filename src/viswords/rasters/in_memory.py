@@ -3,12 +3,14 @@
 import numpy as np
 
 from viswords.data.last_band import is_opacity
+from viswords.data.limits import MOST_BANDS
 from viswords.errors import ImageError
-from viswords.rasters.base import MOST_BANDS, Patch, Raster
+from viswords.rasters.base import Patch, Raster
 
 
 class ArrayRaster(Raster):
-    def __init__(self, stored: np.ndarray, name: str) -> None:
+    def __init__(self, stored: np.ndarray, name: str, keeps_bands: bool = False) -> None:
+        """With `keeps_bands`, the last band is never taken for opacity."""
         values = stored[..., None] if stored.ndim == 2 else stored
         if values.dtype.kind not in "buif":
             raise ImageError(
@@ -25,7 +27,7 @@ class ArrayRaster(Raster):
         self._hidden = np.ma.getmask(values) if np.ma.is_masked(values) else None
         values = np.asarray(values)
         self._alpha = None
-        if values.shape[2] in (2, 4) and is_opacity(values):
+        if values.shape[2] in (2, 4) and not keeps_bands and is_opacity(values):
             values, alpha = values[..., :-1], values[..., -1]
             # As in training, an alpha band that is the same everywhere is padding.
             self._alpha = None if alpha.min() == alpha.max() else alpha

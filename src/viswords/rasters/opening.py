@@ -31,16 +31,19 @@ GDAL_SUFFIXES = (".jp2", ".vrt", ".img")
 _MOST_BYTES_DECODED_WHOLE = 64 << 20
 
 
-def open_raster(image: "ImageSource | Raster") -> Raster:
-    """Open a path, an array or a Pillow image. A small or ordinary file is decoded at once."""
+def open_raster(image: "ImageSource | Raster", keeps_bands: bool = False) -> Raster:
+    """Open a path, an array or a Pillow image. A small or ordinary file is decoded at once.
+
+    With `keeps_bands`, a second or fourth band is a measurement even if it looks like opacity.
+    """
     if isinstance(image, Raster):
         return image
     if isinstance(image, Image.Image):
-        return ArrayRaster(from_pillow(image), "the image")
+        return ArrayRaster(from_pillow(image), "the image", keeps_bands)
     if isinstance(image, ImageFile):
-        return ArrayRaster(decode(image, None)[0], image.path)
+        return ArrayRaster(decode(image, None, keeps_bands=True)[0], image.path, keeps_bands)
     if not isinstance(image, str | os.PathLike):
-        return ArrayRaster(np.asanyarray(image), "the image")
+        return ArrayRaster(np.asanyarray(image), "the image", keeps_bands)
 
     name, path = os.fspath(image), expanded(image).absolute()
     try:
@@ -58,9 +61,12 @@ def open_raster(image: "ImageSource | Raster") -> Raster:
     if needs_gdal or (layout.gains_from_gdal and has_rasterio):
         from viswords.rasters.windowed import WindowedRaster
 
-        return WindowedRaster(path, name, layout.pages)
+        return WindowedRaster(path, name, layout.pages, keeps_bands)
 
-    raster = ArrayRaster(decode(ImageFile.read(name), None)[0], name)
+    values = decode(ImageFile.read(name), None, keeps_bands=True)[0]
+    if layout.integers is not None and values.dtype.kind == "f":
+        values = _masked_integers(values, layout.integers)
+    raster = ArrayRaster(values, name, keeps_bands or not layout.may_have_alpha)
     raster.georeference = layout.georeference
     if (sidecar := _placing_sidecar(path)) and has_rasterio:
         raster.georeference = _georeference_by_gdal(path) or layout.georeference
@@ -73,13 +79,20 @@ def open_raster(image: "ImageSource | Raster") -> Raster:
 
 @dataclass(frozen=True)
 class _Layout:
-    """What a TIFF's header says about how to read it."""
+    """What a TIFF's header says about how to read it.
+
+    Attributes:
+        pages: for each level of a pyramid, the offsets of the pages that hold its bands.
+        integers: the type of its values, if they are plain whole numbers.
+    """
 
     is_slide: bool = False
     needs_gdal: bool = False
     gains_from_gdal: bool = False
     pages: list[tuple[int, ...]] | None = None
     georeference: Georeference | None = None
+    may_have_alpha: bool = True
+    integers: np.dtype | None = None
 
 
 def _layout_of(path: Path, name: str) -> _Layout:
@@ -97,7 +110,9 @@ def _layout_of(path: Path, name: str) -> _Layout:
 
 
 def _read_layout(tiff: "TiffFile", path: Path) -> _Layout:
-    from viswords.data.tiff_pages import find_picture
+    from tifffile import PHOTOMETRIC
+
+    from viswords.data.tiff_pages import array_with_bands_last, find_picture
 
     page = tiff.pages.first
     if (
@@ -107,6 +122,8 @@ def _read_layout(tiff: "TiffFile", path: Path) -> _Layout:
         raise ValueError("the file is truncated")
     if page.is_tiled and (tiff.is_svs or tiff.is_philips or tiff.is_scn or tiff.is_bif):
         return _Layout(is_slide=True)
+    if array_with_bands_last(tiff) is not None:
+        return _Layout()
     find_picture(tiff)  # It refuses a stack of pictures.
     series = tiff.series[0]
     pages = [tuple(each.offset for each in level if each is not None) for level in series.levels]
@@ -116,12 +133,23 @@ def _read_layout(tiff: "TiffFile", path: Path) -> _Layout:
     has_mask = any(each.keyframe.is_mask for each in tiff.pages)
     has_sidecar = any(Path(f"{path}{suffix}").exists() for suffix in (".msk", ".ovr"))
     is_large = series.nbytes > _MOST_BYTES_DECODED_WHOLE or len(pages) > 1 or has_sidecar
+    is_plain = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
     return _Layout(
         needs_gdal=has_mask or n_pixels > MOST_PIXELS,
         gains_from_gdal=is_large and is_whole and page.tags.valueof("Orientation", 1) == 1,
         pages=pages,
         georeference=Georeference.of_page(page),
+        may_have_alpha=any(page.extrasamples),
+        integers=series.dtype if is_plain and series.dtype.kind in "ui" else None,
     )
+
+
+def _masked_integers(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Decoding makes floats of a whole image that lacks data anywhere, but not of its crops."""
+    missing = np.isnan(values)
+    if (missing != missing[..., :1]).any():
+        return values
+    return np.ma.MaskedArray(np.nan_to_num(values).astype(dtype), missing)
 
 
 def _placing_sidecar(path: Path) -> Path | None:

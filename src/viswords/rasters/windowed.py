@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from viswords.data.last_band import is_opacity
+from viswords.data.limits import MOST_BANDS
 from viswords.errors import ImageError, import_extra
-from viswords.rasters.base import MOST_BANDS, Patch, Raster, check_reachable
+from viswords.rasters.base import Patch, Raster, check_reachable
 from viswords.rasters.gdal import georeference_of, open_dataset
 from viswords.rasters.handles import Handles
 from viswords.rasters.pixel_size import pixel_size_of
@@ -32,7 +33,13 @@ class _Level:
 
 
 class WindowedRaster(Raster):
-    def __init__(self, path: Path, name: str, pages: list[tuple[int, ...]] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        pages: list[tuple[int, ...]] | None = None,
+        keeps_bands: bool = False,
+    ) -> None:
         """`pages` has the offsets of each level's pages, for pyramids that GDAL does not see."""
         self.name, self._path = name, path
         import_extra("rasterio", "maps", f"{name}: reading this image by windows")
@@ -59,7 +66,9 @@ class WindowedRaster(Raster):
                 f"{name}: it has {n_stored} bands of {kind} values, and at most {MOST_BANDS} "
                 "bands of real numbers can be read. Save the ones that you want."
             )
-        self._look_at_bands(n_stored, kinds[-1] == "alpha")
+        self._look_at_bands(
+            n_stored, kinds[-1] == "alpha" and n_stored in (2, 4) and not keeps_bands
+        )
         self.n_bands = 3 if self._palette is not None else n_stored - self._has_alpha
         if self.georeference:
             self.pixel_size = self.georeference.pixel_size(self.size)
@@ -94,6 +103,10 @@ class WindowedRaster(Raster):
         if masks is not None and (values.itemsize == 1 or len(masks) == 1):
             # In 8 bits the marker is 0 or 255, which one band of a real colour often is too.
             valid = masks[: self.n_bands].any(axis=0)
+        elif masks is not None and self.n_bands != 3:
+            valid = masks[: self.n_bands].any(axis=0)
+            if (masks != valid).any():
+                values = np.where(np.moveaxis(masks, 0, 2), values, np.float32("nan"))
         elif masks is not None:
             valid = masks[self._used].all(axis=0)
             values[..., ~self._used] = 0
