@@ -4,7 +4,7 @@ import math
 from numbers import Real
 
 from viswords.classifiers.answers import AnswerRule
-from viswords.data.pixels import ImageSource
+from viswords.data.inputs import ImageLike
 from viswords.errors import InputError, warn
 from viswords.features.reader import ImageReader
 from viswords.maps.planning import plan_windows
@@ -18,7 +18,7 @@ from viswords.settings import check_whole
 _MOSTLY = 0.5
 
 
-def open_for(model: Model, image: "ImageSource | Raster") -> Raster:
+def open_for(model: Model, image: "ImageLike | Raster") -> Raster:
     """A band that the model was trained on is never taken for opacity."""
     rule = model.reader.pixel_rule if isinstance(model.reader, ImageReader) else None
     picked = rule.bands if rule else None
@@ -27,7 +27,7 @@ def open_for(model: Model, image: "ImageSource | Raster") -> Raster:
 
 def map_image(
     model: Model,
-    image: "ImageSource | Raster",
+    image: "ImageLike | Raster",
     runtime: Runtime,
     window: int | None = None,
     step: int | None = None,

@@ -39,7 +39,7 @@ def _shown(patch: Patch) -> np.ndarray:
     values = patch.values[..., {1: [0, 0, 0], 2: [0, 1, 0]}.get(patch.values.shape[2], [0, 1, 2])]
     known = values if patch.valid is None else values[patch.valid]
     if values.dtype == np.uint8 or not known.size:
-        return np.nan_to_num(values).clip(0, 255)
+        return np.asarray(np.nan_to_num(values).clip(0, 255))
     black, white = np.percentile(known.astype(float), (1, 99))
     stretched = (values.astype(float).clip(black, white) - black) / (white - black or 1)
     return np.asarray(255 * np.nan_to_num(stretched))

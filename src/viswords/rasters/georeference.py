@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -71,7 +72,7 @@ class Georeference:
         transform = (a, b, c - shift * (a + b), d, e, f - shift * (d + e))
         return dataclasses.replace(system, transform=transform)
 
-    def placed_by(self, control_points: list[tuple[float, ...]]) -> "Georeference":
+    def placed_by(self, control_points: Sequence[tuple[float, ...]]) -> "Georeference":
         points = np.array(control_points)
         pixels = np.column_stack([points[:, :2], np.ones(len(points))])
         fit = np.linalg.lstsq(pixels, points[:, 2:4], rcond=None)[0]
@@ -107,7 +108,7 @@ class Georeference:
         area, y = abs(a * e - b * d), self.coordinates(columns, rows)[1]
         if self.is_geographic:
             unit = math.radians(_DEGREES.get(int(self._key(_ANGULAR_UNIT) or 0), 1.0))
-            return area * unit**2 * _area_of_a_square_radian(y * unit)
+            return np.asarray(area * unit**2 * _area_of_a_square_radian(y * unit))
         if self.epsg in _WEB_MERCATOR:  # Its metres are true only at the equator.
             latitude = np.arctan(np.sinh(y / _EQUATORIAL_RADIUS))
             radians = area * np.cos(latitude) / _EQUATORIAL_RADIUS**2

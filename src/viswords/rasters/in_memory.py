@@ -24,7 +24,7 @@ class ArrayRaster(Raster):
             )
         if values.dtype.kind == "b":
             values = np.where(values, np.uint8(255), np.uint8(0))
-        self._hidden = np.ma.getmask(values) if np.ma.is_masked(values) else None
+        self._hidden = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
         values = np.asarray(values)
         self._alpha = None
         if values.shape[2] in (2, 4) and not keeps_bands and is_opacity(values):
@@ -41,5 +41,5 @@ class ArrayRaster(Raster):
         return Patch.of(
             self._values[box],
             None if self._alpha is None else self._alpha[box] > 0,
-            None if self._hidden is None else ~np.asarray(self._hidden)[box].all(axis=2),
+            None if self._hidden is None else ~np.asarray(self._hidden[box].all(axis=2)),
         )

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from viswords.data.decoding import ImageFile, decode, from_pillow
+from viswords.data.inputs import ImageLike
 from viswords.data.limits import MOST_PIXELS
-from viswords.data.pixels import ImageSource
 from viswords.errors import ImageError, ViswordsError, warn
 from viswords.rasters.base import Raster
 from viswords.rasters.georeference import Georeference
@@ -31,7 +31,7 @@ GDAL_SUFFIXES = (".jp2", ".vrt", ".img")
 _MOST_BYTES_DECODED_WHOLE = 64 << 20
 
 
-def open_raster(image: "ImageSource | Raster", keeps_bands: bool = False) -> Raster:
+def open_raster(image: "ImageLike | Raster", keeps_bands: bool = False) -> Raster:
     """Open a path, an array or a Pillow image. A small or ordinary file is decoded at once.
 
     With `keeps_bands`, a second or fourth band is a measurement even if it looks like opacity.

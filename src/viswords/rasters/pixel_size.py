@@ -41,7 +41,8 @@ def pixel_size_of(path: str | os.PathLike[str]) -> float | None:
                 with TiffFile(file) as tiff:
                     size = _of_tiff(tiff)
             elif mark == b"\x89PNG":
-                size = _of_resolution(*PngImagePlugin.PngImageFile(file).info["dpi"], _INCH)
+                across, down = PngImagePlugin.PngImageFile(file).info["dpi"]
+                size = _of_resolution(across, down, _INCH)
             else:
                 return None
     except Exception:  # Unsound metadata is met with errors of every class.

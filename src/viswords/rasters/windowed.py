@@ -99,7 +99,8 @@ class WindowedRaster(Raster):
     def _read_level(self, level: int, left: int, top: int, width: int, height: int) -> Patch:
         with self._explained(), self._handles.borrow() as opened:
             values, masks = opened.read(level, left, top, width, height)
-        valid = shown = None
+        valid: Any = None
+        shown = None
         if masks is not None and (values.itemsize == 1 or len(masks) == 1):
             # In 8 bits the marker is 0 or 255, which one band of a real colour often is too.
             valid = masks[: self.n_bands].any(axis=0)
@@ -147,7 +148,7 @@ class _OpenLevels:
             level = self._levels[at]
             names = [f"GTIFF_DIR:off:{offset}:{self._path}" for offset in level.pages]
             options = {} if level.overview is None else {"overview_level": level.overview}
-            self._open[at] = [open_dataset(name, **options) for name in names or [self._path]]
+            self._open[at] = [open_dataset(name, **options) for name in names or [str(self._path)]]
         return self._open[at]
 
     def read(
