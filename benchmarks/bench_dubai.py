@@ -8,7 +8,7 @@ from PIL import Image, ImageColor
 
 import viswords as vw
 
-SIZE, PRESET, STEP = 32, "pretrained", 8
+SIZE, PRESET, STEP = 32, "default", 8
 CLASSES = {
     "#3C1098": "building",
     "#8429F6": "land",

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from viswords.data.csv_cells import csv_text
 from viswords.data.labelled import Labels
 from viswords.errors import InputError, counted, some_of, warn
@@ -29,7 +27,7 @@ from viswords.tiling.sources import (
     sources_with_masks,
     sources_with_regions,
 )
-from viswords.tiling.tile_files import as_stored, encode_tile, folder_names, stored_type
+from viswords.tiling.tile_files import encode_tile, folder_names
 from viswords.validation.split_tables import _label_cells
 
 _BLOCKS_A_SIDE = 4
@@ -79,7 +77,7 @@ def tiles(
         step (int, default None): The distance between tiles. None is half the size, or less for
             a class that has few tiles.
         purity (float, default None): The least share of a tile that its class covers. None is
-            0.7, or anything over half for a class that has few tiles.
+            0.6, or anything over half for a class that has few tiles.
         max_per_class (int or None, default 1000): The most tiles of a class. They are drawn at
             random, and evenly from the images.
         resize_masks (bool, default False): Stretch a mask of another size over its image.
@@ -208,7 +206,7 @@ def _write_tiles(
     with runtime.progress("Cutting tiles", sum(map(len, rows.values()))) as advance:
         for file, its_rows in rows.items():
             with open_raster(file) as image:
-                cut = functools.partial(_cut, image, stored_type(file), size)
+                cut = functools.partial(_cut, image, size)
                 for batch in runtime.threads.map(cut, batches(its_rows, _TILES_A_TASK)):
                     # Only this thread writes, so that nothing is written after Ctrl-C.
                     for row, content in batch:
@@ -220,12 +218,10 @@ def _write_tiles(
     return sorted(written, key=lambda row: row["label"])
 
 
-def _cut(
-    image: Raster, stored: np.dtype[Any] | None, size: int, rows: list[Row]
-) -> list[tuple[Row, bytes]]:
+def _cut(image: Raster, size: int, rows: list[Row]) -> list[tuple[Row, bytes]]:
     files = []
     for row in rows:
-        values = as_stored(image.read(row["left"], row["top"], size, size).values, stored)
+        values = image.read(row["left"], row["top"], size, size).values
         ending, content = encode_tile(values, image, row["left"], row["top"])
         files.append((row | {"path": row["path"] + ending}, content))
     return files

@@ -5,15 +5,12 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 from PIL import Image, PngImagePlugin
 
 from viswords.rasters import Georeference, Raster
-from viswords.rasters.pixel_size import TIFF_MARKS
 from viswords.runtime.file_kinds import FileKind
 
 _MARK = "viswords tile"
@@ -24,23 +21,6 @@ TILE = FileKind.starting(
 _LONGEST_NAME = 50
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 _NO_UUID = "00000000-0000-0000-0000-000000000000"
-
-
-def stored_type(file: Path) -> np.dtype[Any] | None:
-    """The type of a TIFF's values. Reading one makes them floats, if some mark no-data."""
-    with file.open("rb") as stream:
-        if stream.read(4) not in TIFF_MARKS:
-            return None
-    with tifffile.TiffFile(file) as tiff:
-        stored: np.dtype[Any] | None = tiff.pages.first.dtype
-        return stored
-
-
-def as_stored(values: np.ndarray, stored: np.dtype[Any] | None) -> np.ndarray:
-    if values.dtype.kind != "f" or stored is None or stored.kind not in "ui":
-        return values
-    whole = values.astype(stored)
-    return whole if (whole == values).all() else values
 
 
 def encode_tile(values: np.ndarray, image: Raster, left: int, top: int) -> tuple[str, bytes]:
