@@ -12,9 +12,12 @@ from viswords.maps.outlines import number_regions, trace
 from viswords.rasters.gdal import system_name
 from viswords.runtime.file_kinds import REGIONS, REGIONS_MARK
 from viswords.runtime.files import StrPath, replacing, valid_text
+from viswords.runtime.workers import slices
 
 if TYPE_CHECKING:
     from viswords.maps.result import Map
+
+_CORNERS_AT_ONCE = 1 << 18
 
 
 def write_regions(found: "Map", path: StrPath) -> None:
@@ -35,13 +38,10 @@ def _features(found: "Map") -> Iterator[dict[str, Any]]:
     regions, labels = number_regions(found.labels)
     outlines, raster = trace(regions), found.raster
     areas = areas_by(regions, len(labels), found.windows, raster)
-    x, y = (cell_edges(found.windows, axis)[outlines.corners[:, axis]] for axis in (0, 1))
-    direction = 1
+    points, starts, direction = _placed(outlines.corners, found), np.r_[0, outlines.ends], 1
     if raster.georeference:
-        x, y = raster.georeference.coordinates(x, y)
         a, b, _, d, e, _ = raster.georeference.transform
         direction = 1 if a * e > b * d else -1  # GeoJSON's outer rings run anticlockwise.
-    points, starts = np.column_stack([x, y]), np.r_[0, outlines.ends]
     names, colours = [valid_text(str(name)) for name in found.classes], found.colours.tolist()
     area_name = "area_m2" if raster.pixel_size else "area_pixels"
 
@@ -59,3 +59,13 @@ def _features(found: "Map") -> Iterator[dict[str, Any]]:
                 area_name: float(areas[region]),
             },
         }
+
+
+def _placed(corners: np.ndarray, found: "Map") -> np.ndarray:
+    """The corners of cells in the image's coordinates. A speckled map has many millions."""
+    place, edges = found.raster.georeference, [cell_edges(found.windows, axis) for axis in (0, 1)]
+    points = np.empty(corners.shape, float if place else np.int32)
+    for part in slices(len(corners), _CORNERS_AT_ONCE):
+        x, y = (edges[axis][corners[part, axis]] for axis in (0, 1))
+        points[part] = np.column_stack(place.coordinates(x, y) if place else (x, y))
+    return points

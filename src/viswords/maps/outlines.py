@@ -36,23 +36,25 @@ def number_regions(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def trace(regions: np.ndarray) -> Outlines:
-    """An edge is a cell and a heading (east, south, west or north), with the cell on its right."""
     cells, width = np.pad(regions, 1).ravel(), regions.shape[1] + 2
-    moves = np.array([1, width, -1, -width])
-    by_heading = [
-        4 * np.flatnonzero((cells > 0) & (cells != np.roll(cells, -moves[heading - 1]))) + heading
-        for heading in range(4)
-    ]
-    edges = np.sort(np.concatenate(by_heading))
-    order, is_last = np.empty_like(edges), np.zeros(len(edges), bool)
-    _walk(cells, moves, edges, np.zeros(len(edges), bool), order, is_last)
-    n_corners = int(np.flatnonzero(is_last).max(initial=-1)) + 1
-    at, headings = np.divmod(order[:n_corners], 4)
-    rows, columns = np.divmod(at, width)
+    turning, ends = _turning_edges(cells, np.array([1, width, -1, -width]))
+    corners = np.empty((len(turning), 2), np.int32)
     # A corner is where the edge that turns ends. The padding is taken off again.
-    corners = np.column_stack([columns - (headings >= 2), rows - np.isin(headings, (0, 3))])
+    corners[:, 0] = turning // 4 % width - np.array([0, 0, 1, 1], np.int8)[turning % 4]
+    corners[:, 1] = turning // 4 // width - np.array([1, 0, 0, 1], np.int8)[turning % 4]
+    return Outlines(corners, ends, cells[turning[ends - 1] // 4])
+
+
+def _turning_edges(cells: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An edge is a cell and a heading (east, south, west or north), with the cell on its right."""
+    is_edge = np.empty((len(cells), 4), bool)
+    for heading in range(4):
+        is_edge[:, heading] = (cells > 0) & (cells != np.roll(cells, -moves[heading - 1]))
+    edges = np.flatnonzero(is_edge)
+    turning, is_last = np.empty_like(edges), np.zeros(len(edges), bool)
+    _walk(cells, moves, edges, np.zeros(len(edges), bool), turning, is_last)
     ends = np.flatnonzero(is_last) + 1
-    return Outlines(corners, ends, cells[at[ends - 1]])
+    return turning[: ends.max(initial=0)], ends
 
 
 @kernel

@@ -61,6 +61,7 @@ def overlay_figure(found: "Map", overview: np.ndarray) -> Figure:
     figure.legend(
         [swatch for swatch, _ in swatches], [f" {as_text(text)}" for _, text in swatches],
         loc="upper left", bbox_to_anchor=(1, 1), frameon=False, alignment="left",
+        title="Shares of the labelled area" if found.labels.any() else None,
     )  # fmt: skip
     return figure
 

@@ -114,6 +114,8 @@ def _read_layout(tiff: "TiffFile", path: Path) -> _Layout:
 
     from viswords.data.tiff_pages import array_with_bands_last, find_picture
 
+    if not tiff.pages:
+        raise ValueError("it holds no picture, and may be truncated")
     page = tiff.pages.first
     if (
         max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
