@@ -163,7 +163,8 @@ class Familiarity(Stage):
             measures, shares, axis=0, weights=weights, method="inverted_cdf"
         )
         caution = 1 / np.sqrt(len(measures))
-        margins = np.maximum((highest - middle)[:-1] * (0.35 + caution), _LEAST_MARGINS)
+        tails = (highest - middle)[:-1]
+        margins = np.maximum(tails * (0.35 + 2 * caution), _LEAST_MARGINS * (1 + caution))
         # Most of the step from the top 20% to the top 4% leads on to about the top 1%.
         step = max((higher - high)[-1], (higher - middle)[-1] / 2, 1.0)
         limits = np.append(highest[:-1] + margins, higher[-1] + step * (0.6 + 4 * caution))

@@ -11,7 +11,7 @@ from viswords.settings import TEST_SHARE
 _NAMES = "train.csv", "test.csv"
 
 
-def _share(text: str) -> float:
+def parse_share(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
@@ -20,7 +20,7 @@ def _share(text: str) -> float:
 @shared.output_option("DIR", "The folder for train.csv and test.csv.")
 @click.option(
     "--test-size",
-    type=shared.Parsed("P%", _share),
+    type=shared.Parsed("P%", parse_share),
     default=f"{TEST_SHARE:.0%}",
     show_default=True,
     help="The share of each class to test on.",

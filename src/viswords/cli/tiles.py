@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from viswords.cli import options as shared
-from viswords.cli.split import _share
+from viswords.cli.split import parse_share
 from viswords.shell_command import path_argument
 from viswords.tiling.defaults import MOST_PER_CLASS, PURITY, SIZE
 
@@ -71,7 +71,7 @@ class _TakingPatterns(click.Command):
 )
 @click.option(
     "--purity",
-    type=shared.Parsed("P%", _share),
+    type=shared.Parsed("P%", parse_share),
     help=f"The least share of a tile that its class covers.  [default: {PURITY:.0%}; over half "
     "for a scarce class]",
 )

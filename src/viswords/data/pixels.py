@@ -31,8 +31,8 @@ ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Imag
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MOST_PIXELS_FOR_LEVELS = 1 << 20
-_FAINT_CHROMA = 0.01
-_PEDESTAL = 0.98
+FAINT_CHROMA = 0.01
+PEDESTAL = 0.98
 _BRIGHTEST = 16.0
 _MOST_SPIKES = 100_000
 _LARGEST = float(np.finfo(np.float32).max)
@@ -128,7 +128,7 @@ class PixelRule:
         pixels = np.zeros((3, *planes[0].shape), np.float32)
         for band, plane in zip(pixels, planes, strict=False):
             band[...] = plane
-        colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / _FAINT_CHROMA, 1)
+        colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / FAINT_CHROMA, 1)
         has_colour = colourfulness > 0 or (len(planes) > 1 and bool(pixels[1:].any()))
         black *= colourfulness
         return Picture(np.moveaxis(pixels, 0, 2), original_size, black, has_colour, exposure)
@@ -172,6 +172,22 @@ class PixelRule:
         if bands.shape[2] in (2, 4) and not is_opacity(bands):
             return mix_in_last_band(bands)
         return bands
+
+    def tail_of(self, n_pixels: int) -> int:
+        """How many pixels may lie beyond black, and beyond white."""
+        return min(max(1, int(n_pixels * self.tail_percent / 100)), (n_pixels - 1) // 2)
+
+    def shrunk_size(self, size: tuple[int, int]) -> tuple[int, int] | None:
+        """What a (width, height) is shrunk to, or None if it is small enough."""
+        if self.max_size is None:
+            return None
+        target, source = self.max_size, max(size)
+        if min(size) * target < self.min_side * source:
+            target, source = self.min_side, min(size)
+        if target >= source:
+            return None
+        width, height = (max(1, round(side * target / source)) for side in size)
+        return width, height
 
     def _scaled_bands(self, bands: np.ndarray) -> Iterator[np.ndarray]:
         """Each of the bands that are kept apart, as float32 with black at 0 and white at 1."""
@@ -261,23 +277,18 @@ class PixelRule:
             return 0.0, 1.0
         # An odd stride does not lock on to the columns of a usual image width.
         sample = values.ravel()[:: values.size // _MOST_PIXELS_FOR_LEVELS | 1]
-        tail = min(max(1, int(len(sample) * self.tail_percent / 100)), (len(sample) - 1) // 2)
+        tail = self.tail_of(len(sample))
         black, white = -_nth_largest(-sample, tail), _nth_largest(sample, tail)
         if black == white:  # a few marks on a plain ground
             black, white = float(values.min()), float(values.max())
         return black, white
 
     def _shrink(self, grey: np.ndarray, original_size: tuple[int, int]) -> np.ndarray:
-        if self.max_size is None:
+        size = self.shrunk_size(original_size)
+        if size is None:
             return grey
-        target, source = self.max_size, max(original_size)
-        if min(original_size) * target < self.min_side * source:
-            target, source = self.min_side, min(original_size)
-        if target >= source:
-            return grey
-        width, height = (max(1, round(side * target / source)) for side in original_size)
         image = Image.fromarray(grey)
-        return np.array(image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3))
+        return np.array(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=3))
 
 
 def _is_whole(value: object, least: int) -> bool:
@@ -310,11 +321,11 @@ def _is_range(value: object) -> bool:
 
 def _stored_zero(bands: np.ndarray, known: np.ndarray | None, black: float, white: float) -> float:
     """The stored value of no light: 0, unless values go below it or all lie on a high pedestal."""
-    if bands.shape[2] < 3 or (bands.dtype.kind == "u" and black <= _PEDESTAL * white):
+    if bands.shape[2] < 3 or (bands.dtype.kind == "u" and black <= PEDESTAL * white):
         return 0.0
     colours = bands[..., :3] if known is None else bands[known][:, :3]
     darkest = min(float(colours.min()), black) if colours.size else 0.0
-    if 0 <= darkest <= _PEDESTAL * white:
+    if 0 <= darkest <= PEDESTAL * white:
         return 0.0
     # A dead pixel must not wash out every colour.
     return max(darkest, min(black - 2 * (white - black), 0)) if darkest < 0 else darkest

@@ -109,12 +109,14 @@ def read_table(file: Path, needs_labels: bool = True) -> Table:
         return table if table or needs_labels else _one_column(file, readings())
 
     if file.suffix.lower() in _SPREADSHEETS:
-        table = best(lambda: _sheets(file, True)) or best(lambda: _sheets(file, False))
+        table = best(lambda: sheet_readings(file, True)) or best(
+            lambda: sheet_readings(file, False)
+        )
     else:
         # Labelling tools put whole masks in a cell. The limit is the process's, so it is put back.
         limit = csv.field_size_limit(_LONGEST_CELL)
         try:
-            table = best(lambda: _delimited(file))
+            table = best(lambda: delimited_readings(file))
         finally:
             csv.field_size_limit(limit)
     if table is None and not needs_labels:
@@ -223,7 +225,7 @@ def _check_for_swallowed_rows(file: Path, line: int, cells: list[str], delimiter
             )
 
 
-def _delimited(file: Path) -> dict[str, Iterator[Row]]:
+def delimited_readings(file: Path) -> dict[str, Iterator[Row]]:
     try:
         text = file.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -246,7 +248,7 @@ def _delimited(file: Path) -> dict[str, Iterator[Row]]:
     return {"commas": rows(","), "semicolons": rows(";"), "tabs": rows("\t")}
 
 
-def _sheets(file: Path, visible: bool) -> dict[str, Iterator[Row]]:
+def sheet_readings(file: Path, visible: bool) -> dict[str, Iterator[Row]]:
     from viswords.data.workbooks import read_sheets
 
     sheets = read_sheets(file, visible)

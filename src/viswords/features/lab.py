@@ -123,11 +123,15 @@ def _shrunk(plane: np.ndarray, max_size: int | None) -> np.ndarray:
     return np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR))
 
 
+def step_in(lab: np.ndarray, step: int) -> int:
+    """A small tile gets half the step, or it would have too few words for a steady histogram."""
+    return (step + 1) // 2 if lab[0].size <= _MOST_PIXELS_OF_SMALL_TILE else step
+
+
 def places_in(lab: np.ndarray, step: int, margin: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of a centred grid that keeps `margin` pixels from the edges."""
     _, height, width = lab.shape
-    if height * width <= _MOST_PIXELS_OF_SMALL_TILE:
-        step = (step + 1) // 2  # a small tile would give too few words for a steady histogram
+    step = step_in(lab, step)
     rows, columns = (
         np.arange(margin + (side - 1 - 2 * margin) % step // 2, side - margin, step)
         for side in (height, width)

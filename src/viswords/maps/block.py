@@ -55,7 +55,7 @@ class Block:
         if size != self.size:
             wanted = round(planes.shape[2] * across), round(planes.shape[1] * down)
             images = (Image.fromarray(plane) for plane in planes)
-            planes = np.stack([image.resize(wanted, Image.Resampling.BILINEAR) for image in images])
+            planes = np.array([image.resize(wanted, Image.Resampling.BILINEAR) for image in images])
         return planes, self.tops * down, self.lefts * across
 
     @property

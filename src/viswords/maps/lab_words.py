@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from viswords.encoders.base import Encoder
 from viswords.features.base import Features
-from viswords.features.lab import LabExtractor, lab_image, placed, places_in
+from viswords.features.lab import LabExtractor, lab_image, placed, places_in, step_in
 from viswords.maps.block import Block
 from viswords.maps.lattices import Lattice, WordCounter, nearest_firsts, regions_in_crop
 from viswords.maps.lighting import Lighting, nearest_windows
@@ -35,7 +35,9 @@ def lab_counter(
     side = extractor.side
     crop = lab_image(np.zeros(size[::-1], np.float32), 0, extractor.max_size)
     places = places_in(crop, int(extractor.step), side // 2)
-    shape, step = (len(places[0]), len(places[1])), int(places[0][1] - places[0][0])
+    shape, step = (len(places[0]), len(places[1])), step_in(crop, int(extractor.step))
+    if not min(shape):
+        return WordCounter(encoder, [])
     xy = placed(np.empty((shape[0] * shape[1], 0)), places, side, crop, size).xy
     assert xy is not None
     regions = regions_in_crop(encoder, xy.reshape(*shape, 2), size)

@@ -39,9 +39,9 @@ class Lattice:
         cls, words: np.ndarray, tops: np.ndarray, lefts: np.ndarray, regions: np.ndarray
     ) -> "Lattice":
         """`tops` and `lefts` need not be whole."""
-        firsts = map(nearest_firsts, (tops, lefts), words.shape, regions.shape)
+        tops, lefts = map(nearest_firsts, (tops, lefts), words.shape, regions.shape)
         versions = np.zeros((len(tops), len(lefts), 1, 1), np.int32)
-        return cls(np.ascontiguousarray(words[None]), versions, *firsts, regions)
+        return cls(np.ascontiguousarray(words[None]), versions, tops, lefts, regions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,9 @@ def _gather(
             target = out[window, start + y * n_columns : start + (y + 1) * n_columns]
             x, across, first = 0, 0, first_column
             while x < n_columns:
-                run = words[versions[row, column, down, across], line, first : first + n_columns - x]
+                run = words[
+                    versions[row, column, down, across], line, first : first + n_columns - x
+                ]
                 for at in range(len(run)):
                     target[np.uintp(x + at)] = run[at]
                 x, across, first = x + len(run), across + 1, 0

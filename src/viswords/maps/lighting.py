@@ -9,9 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viswords.data.levels import window_levels
-from viswords.data.pixels import _FAINT_CHROMA as FAINT_CHROMA
-from viswords.data.pixels import _PEDESTAL as PEDESTAL
-from viswords.data.pixels import PixelRule, luminance
+from viswords.data.pixels import FAINT_CHROMA, PEDESTAL, PixelRule, luminance
 from viswords.maps.block import Block, window_means
 
 _CHROMA_STRIDE = 4
@@ -44,7 +42,7 @@ def lighting_of(block: Block, bands: np.ndarray, rule: PixelRule) -> Lighting:
     if block.valid is not None:
         planes[:, ~block.valid] = 0
 
-    tail = max(1, int(block.size[0] * block.size[1] * rule.tail_percent / 100))
+    tail = rule.tail_of(block.size[0] * block.size[1])
     black, white = window_levels(planes[0], block.tops, block.lefts, block.size, tail)
     is_plain, share_kept = white > black, np.zeros(block.shape, np.float32)
     if rule.intensity_range:

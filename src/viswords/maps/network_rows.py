@@ -1,13 +1,11 @@
 """A convolutional network, run once over a block, and each window's part of its maps."""
 
-import functools
 from collections.abc import Callable, Mapping
 
 import numpy as np
 from PIL import Image
 
 from viswords.encoders.base import Encoder
-from viswords.features.base import Features
 from viswords.features.convnets import ConvolutionalNetwork
 from viswords.features.network import Layer
 from viswords.maps.block import Block
@@ -24,7 +22,7 @@ def network_windows_a_side(layer: Layer, windows: Windows) -> int:
     """As many as keep the network's input small, because its first maps take much memory."""
     assert isinstance(layer.network, ConvolutionalNetwork)
     room = _MOST_PIXELS_A_SIDE / layer.network.size - 1
-    return min(max(int(room * min(windows.size) / windows.step), 1), 40)
+    return max(int(room * min(windows.size) / windows.step), 1)
 
 
 class BlockMaps:
@@ -68,7 +66,9 @@ class BlockMaps:
         height, width = planes.shape[1:]
         spacing = max(min(block.size) // 8, 1)
         rows = nearest_windows(block.tops, block.size[1], np.arange(spacing / 2, height, spacing))
-        columns = nearest_windows(block.lefts, block.size[0], np.arange(spacing / 2, width, spacing))
+        columns = nearest_windows(
+            block.lefts, block.size[0], np.arange(spacing / 2, width, spacing)
+        )
         gains, offsets, colour_gains = (
             np.asarray(Image.fromarray(each).resize((width, height), Image.Resampling.BILINEAR))
             for each in np.moveaxis(self._lighting.stretches[np.ix_(rows, columns)], 2, 0).copy()

@@ -65,9 +65,10 @@ def scan(
     if not isinstance(model.reader, ImageReader):
         raise InputError("This model takes descriptor arrays, so it cannot map an image.")
     scorer = Scorer.of(model, runtime)
-    sharing = sharing_for(model.reader, scorer.make_rows.channels, windows)
+    sharing = sharing_for(model.reader, tuple(scorer.make_rows.channels), windows)
     rule = AnswerRule(model.calibration, None, min_score)
-    scanner = _BlockScanner(raster, windows, scorer, sharing, sharing and WordScorer.of(scorer), rule)
+    word_scorer = WordScorer.of(scorer) if sharing else None
+    scanner = _BlockScanner(raster, windows, scorer, sharing, word_scorer, rule)
     whole = Scan.empty(windows.shape, len(model.classes), keep_probabilities)
     blocks = list(windows.blocks(scanner.windows_a_side))
     with runtime.progress("Mapping", whole.labels.size) as advance:
@@ -156,7 +157,9 @@ class _BlockScanner:
 
     def _from_encoded(self, places: np.ndarray, encoded: Iterator[Encoded]) -> Iterator[_Scores]:
         at_once = min(max(_VECTOR_BYTES_AT_ONCE // (4 * self.scorer.vector_map.width), 1), 64)
-        for part, batch in zip(slices(len(places), at_once), batches(encoded, at_once), strict=True):
+        for part, batch in zip(
+            slices(len(places), at_once), batches(encoded, at_once), strict=True
+        ):
             scored = self.scorer.score([(each, b"") for each in batch])
             columns = zip(*((s.scores, s.blank, s.strangeness.max()) for s in scored), strict=True)
             yield _Scores(places[part], *map(np.array, columns))

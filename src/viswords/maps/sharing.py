@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from viswords.data.flaws import FLAWS, detail_flaws, exposure_flaws
-from viswords.data.pixels import PixelRule
 from viswords.encoders.channel import Channel, Channels
 from viswords.features.colour import Colour
 from viswords.features.convnets import EfficientNet, MobileNet
@@ -61,7 +60,7 @@ class Sharing:
     def describe(self, block: Block, wanted: np.ndarray) -> SharedBlock | None:
         """None unless it can stand in for some of the wanted windows."""
         bands = self.reader.pixel_rule.bands_of(block.values)
-        if bands.shape[2] not in (1, 3):
+        if bands.shape[2] not in (1, 3):  # the last one is opacity
             return None
         lighting = lighting_of(block, bands, self.reader.pixel_rule)
         places = np.ascontiguousarray(np.argwhere(wanted & lighting.is_plain))
@@ -100,15 +99,15 @@ class Sharing:
 def sharing_for(reader: ImageReader, channels: Channels, windows: Windows) -> Sharing | None:
     """None if the model cannot share, or if the windows overlap too little to gain from it."""
     width, height = (max(round(side * windows.scale), 1) for side in windows.size)
-    if reader.symmetry != "none" or not all(map(_can_share, channels)):
+    rule = reader.pixel_rule
+    if reader.symmetry != "none" or rule.n_bands_apart or not all(map(_can_share, channels)):
         return None
-    size = PixelRule(reader.pixel_rule.max_size, min_side=reader.pixel_rule.min_side).read(np.zeros((height, width), "u1")).pixels.shape[::-1]
-    if 2 * windows.step > min(windows.size) or min(size) < _SMALLEST_WINDOW:
+    size = rule.shrunk_size((width, height)) or (width, height)
+    is_usual = min(size) >= _SMALLEST_WINDOW and max(size) <= min(reader.tile_size, 4 * min(size))
+    if 2 * windows.step > min(windows.size) or not is_usual:
         return None
     layers = [each.extractor for each in channels if isinstance(each.extractor, Layer)]
-    if max(size) > reader.tile_size or max(size) > 4 * min(size):
-        return None
-    most = min((network_windows_a_side(each, windows) for each in layers), default=_MOST_WINDOWS_A_SIDE)
+    most = min([_MOST_WINDOWS_A_SIDE, *(network_windows_a_side(each, windows) for each in layers)])
     context = _NETWORK_CONTEXT if layers else 0
     return Sharing(reader, channels, size, min(2 * size[0] / width, 1), context, most)
 

@@ -33,7 +33,9 @@ class _ChannelWeights:
     gains: np.ndarray
     weights: np.ndarray
 
-    def add_scores(self, counter: WordCounter, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def add_scores(
+        self, counter: WordCounter, places: np.ndarray, scores: np.ndarray
+    ) -> np.ndarray:
         """Add this channel's part to `scores`, and give the windows' gists, at any length."""
         encoder, grid, n_words = self.encoder, grid_of(self.encoder.grid), len(counter.regions)
         power = _POWERS[encoder.kernel_map]
@@ -72,7 +74,9 @@ class WordScorer:
         for encoder, span in zip(encoders, vector_map.spans, strict=True):
             weights = aligned((len(padded) // _LANES, encoder.width, _LANES), np.float32)
             weights[...] = padded[:, span].reshape(-1, _LANES, encoder.width).swapaxes(1, 2)
-            channels.append(_ChannelWeights(encoder, gains[span][:: encoder.n_columns].copy(), weights))
+            channels.append(
+                _ChannelWeights(encoder, gains[span][:: encoder.n_columns].copy(), weights)
+            )
         return cls(channels, svm.biases)
 
     def scores_and_gists(

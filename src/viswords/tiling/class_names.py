@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from viswords.data.folders import existing
-from viswords.data.tables import Row, _delimited, _sheets, column_key, has_table_suffix
+from viswords.data.tables import (
+    Row,
+    column_key,
+    delimited_readings,
+    has_table_suffix,
+    sheet_readings,
+)
 from viswords.errors import InputError
 from viswords.runtime.files import StrPath, expanded
 from viswords.tiling.annotation import tidy_name
@@ -124,7 +130,7 @@ def read_json(file: Path) -> Any:
 
 def _table_entries(file: Path) -> list[Entry]:
     is_workbook = has_table_suffix(file.name) and file.suffix.lower() not in (".csv", ".tsv")
-    readings = _sheets(file, visible=True) if is_workbook else _delimited(file)
+    readings = sheet_readings(file, visible=True) if is_workbook else delimited_readings(file)
     tables = [[row for row in rows if any(row[1])] for rows in readings.values()]
     for read in (_below_header, _two_columns):
         found = [entries for rows in tables if (entries := read(file, rows)) is not None]

@@ -28,7 +28,7 @@ from viswords.tiling.sources import (
     sources_with_regions,
 )
 from viswords.tiling.tile_files import encode_tile, folder_names
-from viswords.validation.split_tables import _label_cells
+from viswords.validation.split_tables import cells_of_labels
 
 _BLOCKS_A_SIDE = 4
 _TILES_A_TASK = 32
@@ -229,5 +229,5 @@ def _cut(image: Raster, size: int, rows: list[Row]) -> list[tuple[Row, bytes]]:
 
 def _table_text(rows: list[Row]) -> str:
     labels = Labels.of(sorted({row["label"] for row in rows}))
-    cells = dict(zip(labels.classes, _label_cells(labels), strict=True))
+    cells = dict(zip(labels.classes, cells_of_labels(labels), strict=True))
     return csv_text([COLUMNS, *((row | {"label": cells[row["label"]]}).values() for row in rows)])

@@ -104,7 +104,8 @@ def _held_out_scores(fitted: Fitted) -> dict[str, object] | None:
     # This score has the same chance level however large each class is.
     score, low = scores["mean_class_accuracy"], scores["intervals"]["mean_class_accuracy"][0]
     chance = 1 / 2 if truth.multilabel else 1 / len(truth.classes)
-    if low <= chance and score < (1 + chance) / 2:
+    # Few groups give so wide an interval that it would hold chance even for a good score.
+    if low <= chance and score < chance + (1 - chance) / 3:
         warn(
             f"The model is no better than chance, as far as {len(images):,} held-out images can "
             f"tell: its mean class accuracy is {score:.0%}, and guessing gives {chance:.0%}. "

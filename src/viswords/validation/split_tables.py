@@ -63,7 +63,7 @@ def split(
             f"test_size must be a share, such as 0.3 (or 30% to --test-size), not {test_size}."
         )
     check_whole("random_state (--seed)", random_state, least=0)
-    dataset, reader = as_dataset(images, labels, groups), ImageReader(PixelRule())
+    dataset, reader = as_dataset(images, labels, groups), ImageReader(PixelRule(), any_bands=True)
     with open_runtime(n_jobs, cache=False) as runtime:
         identities = identify(dataset, reader, runtime)
         numbers = group_numbers(
@@ -85,7 +85,7 @@ def table_text(dataset: Dataset, file: Path) -> str:
     columns, difficult = list(dataset.groups.values()), _difficult_cells(labels)
     if difficult is not None:
         kinds, columns = [*kinds, DIFFICULT_COLUMN], [*columns, difficult]
-    label_cells = _label_cells(labels)
+    label_cells = cells_of_labels(labels)
     rows = [["path", "label", *kinds]]
     for image, indicator, *more in zip(dataset.images, labels.indicator, *columns, strict=True):
         path = Path(str(image)).parent.resolve() / Path(str(image)).name
@@ -97,7 +97,7 @@ def table_text(dataset: Dataset, file: Path) -> str:
     return csv_text(rows)
 
 
-def _label_cells(labels: Labels) -> list[str]:
+def cells_of_labels(labels: Labels) -> list[str]:
     """Each class's name, or lists of one if a name such as "sand trees" would be read as two."""
     names = [str(name) for name in labels.classes]
     used = [name for name, inside in zip(names, labels.indicator.T, strict=True) if inside.any()]
