@@ -163,7 +163,7 @@ def test_the_raster_has_colours_and_names(n_classes, tmp_path):
     found.save_probabilities(tmp_path / "p.tif")
     with rasterio.open(tmp_path / "map.tif") as file:
         np.testing.assert_array_equal(file.read(1), found.labels)
-        assert file.nodata == 0 and file.transform == Affine.scale(16, -16)
+        assert file.nodata == 0 and file.transform == Affine.scale(16)
         assert [list(file.colormap(1)[at + 1][:3]) for at in range(3)] == found.colours[:3].tolist()
         assert [file.tags()[f"CLASS_{at}"] for at in (1, 2)] == names[:2]
     # rasterio does not give category names, but GDAL copies those that it has read.

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from viswords.maps.result import Map
 
 _GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113
-# QGIS draws an image that has no place of its own to the right of and below the origin.
-_UNPLACED = Georeference((1, 0, 0, 0, -1, 0))
+# GDAL gives an image that has no place of its own its pixels as coordinates.
+_UNPLACED = Georeference((1, 0, 0, 0, 1, 0))
 
 
 def class_names_path(path: StrPath) -> Path:
