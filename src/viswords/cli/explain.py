@@ -11,7 +11,7 @@ from viswords.runtime.files import check_writable
 @click.command()
 @click.argument("model_path", metavar="MODEL")
 @click.argument("image")
-@shared.output_option("FILE.png", "The picture to write.")
+@shared.output_option("FILE.png", "The picture to write: .png, .svg, .pdf or .jpg.")
 @click.option("--label", help="The class to explain.  [default: the predicted one]")
 @click.option("--data", metavar="DATA", help="For kNN: the training data, to show the neighbours.")
 @shared.split_option
@@ -19,7 +19,7 @@ from viswords.runtime.files import check_writable
 def explain(
     model_path: str, image: str, output: str, label: str | None, data: str | None, **options: Any
 ) -> None:
-    """Show where in an image the evidence lies.
+    """Show where in an image the evidence for and against a class lies.
 
     \b
     Examples:
@@ -32,8 +32,8 @@ def explain(
 
     from viswords.model.explanation import explain_image
     from viswords.model.file import load_model
-    from viswords.report.explanation_figures import explanation_sheet
-    from viswords.report.figures import save_figure
+    from viswords.report.drawing import save_figure
+    from viswords.report.explanation_figures import explanation_sheet, probability_in_words
     from viswords.validation.groups import images_by_fingerprint
 
     model, known = load_model(model_path, True, options["weights"]), None
@@ -42,4 +42,5 @@ def explain(
             known = images_by_fingerprint(dataset, model.reader, runtime)
         found = explain_image(model, image, label, known)
     save_figure(explanation_sheet(found), output)
-    print(f"Wrote {output}: {printable(found.label)}, probability {found.probability:.1%}.")
+    probability = probability_in_words(found.probability)
+    print(f"Wrote {output}: {printable(found.label)}, probability {probability}.")

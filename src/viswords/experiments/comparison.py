@@ -17,7 +17,8 @@ from viswords.experiments.preset_scores import score_presets
 from viswords.experiments.recommendation import recommend, recommend_preset
 from viswords.experiments.scoring import Scorer, Scoring
 from viswords.experiments.summary import Row, held_out_ratio, negated, summarise, without_scores
-from viswords.report.result_tables import score_in_words, shrinking_in_words
+from viswords.report.names import shrinking_in_words
+from viswords.report.result_tables import score_in_words
 from viswords.runtime.context import RuntimeOptions, open_runtime, pop_runtime_options
 from viswords.runtime.tabular import Tabular
 from viswords.settings import (

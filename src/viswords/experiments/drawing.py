@@ -39,7 +39,7 @@ def _table(rows: list[Row]) -> str:
 
 
 def _plot(rows: list[Row], scoring: str) -> str:
-    from viswords.report.figures import comparison_sheet
+    from viswords.report.comparison_figures import comparison_sheet
 
     stream = io.BytesIO()
     comparison_sheet({"": rows}, scoring).savefig(stream, format="png", dpi=90)

@@ -64,18 +64,22 @@ def write_findings(findings: Findings, folder: Path) -> None:
 
 
 def _write(findings: Findings, summary: dict[str, Any], folder: Path, command: str = "") -> None:
-    from viswords.report import figures, page
+    from viswords.report import comparison_figures, figures, page
 
     _write_rows(folder / "results.csv", findings.results)
     write_text(
         folder / "results.json", _KINDS["results.json"], json.dumps(summary, indent=2) + "\n"
     )
     panels = findings.by_panel()
-    figures.save_figure(figures.comparison_sheet(panels, findings.scoring), folder / "results.png")
+    figures.save_figure(
+        comparison_figures.comparison_sheet(panels, findings.scoring), folder / "results.png"
+    )
     sections = [
         {
             "title": title,
-            "figure": page.figure_image(figures.comparison_sheet({"": rows}, findings.scoring)),
+            "figure": page.figure_image(
+                comparison_figures.comparison_sheet({"": rows}, findings.scoring)
+            ),
             "table": results_table(rows, in_words=True),
             "marked": [row.get("recommended", False) for row in rows],
         }

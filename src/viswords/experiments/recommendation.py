@@ -3,7 +3,7 @@
 import math
 
 from viswords.experiments.summary import Row
-from viswords.report.result_tables import shrinking_in_words
+from viswords.report.names import shrinking_in_words
 from viswords.settings import CONTROLS, FOLDS, METHODS
 
 _AS_GOOD = 0.01

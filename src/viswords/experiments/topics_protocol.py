@@ -1,6 +1,7 @@
 """Gupta and Bowden, section 5: topics against k-means, one yes-or-no task for each category."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from viswords.data.labelled import Labels
 from viswords.errors import InputError, some_of, warn
+from viswords.experiments.count_vectors import CountVectors
 from viswords.experiments.methods import Shrinking, with_controls
 from viswords.experiments.protocol import Findings, Study, announce
 from viswords.experiments.summary import held_out_ratio, summarise
-from viswords.runtime.workers import slices
 from viswords.settings import Settings, count_of
 from viswords.training.corpus import Corpus
 from viswords.training.fitting import fit_many
@@ -20,6 +21,7 @@ from viswords.validation.splits import assign_parts
 
 _NEIGHBOURS = 10
 _METHODS = ("topics-images (random start)", "topics-images")
+_SCALINGS = {"plain counts": CountVectors(False), "unit length": CountVectors(True)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class TopicsProtocol:
         findings = Findings(
             "Merging words into topics (Gupta and Bowden 2012)",
             "F1",
-            ("words", "codebook"),
+            ("words", "codebook", "histogram"),
             tables={"categories": []},
         )
         findings.notes.append(
@@ -59,27 +61,26 @@ class TopicsProtocol:
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
             shrinkings = with_controls(_METHODS, sizes, n_words)
             for codebook in ("for each category", "one for all"):
-                panel = {"words": n_words, "codebook": codebook}
-                announce(panel)
+                announce({"words": n_words, "codebook": codebook})
                 shared = [tasks] if codebook == "one for all" else [{at: tasks[at]} for at in tasks]
-                scores = np.concatenate(
-                    [
-                        self._f1(study, settings, shrinkings, parts, some, len(shared) == 1)
-                        for some in shared
-                    ],
-                    axis=2,
-                )
-                by_shrinking = dict(zip(shrinkings, scores.mean(axis=2).T.tolist(), strict=True))
-                findings.results.extend(
-                    panel | row for row in summarise(by_shrinking, held_out_ratio(splits))
-                )
-                by_task = scores.mean(axis=0).tolist()
-                findings.tables["categories"].extend(
-                    panel | {"category": study.dataset.labels.classes[at], "method": method,
-                             "size": size, "f1": f1}
-                    for (method, size), means in zip(shrinkings, by_task, strict=True)
-                    for at, f1 in zip(tasks, means, strict=True)
-                )  # fmt: skip
+                by_codebook = [
+                    self._f1(study, settings, shrinkings, parts, some, codebook == "one for all")
+                    for some in shared
+                ]
+                by_scaling = np.concatenate(by_codebook, axis=3).swapaxes(0, 1)
+                for scaling, scores in zip(_SCALINGS, by_scaling, strict=True):
+                    panel = {"words": n_words, "codebook": codebook, "histogram": scaling}
+                    means = dict(zip(shrinkings, scores.mean(axis=2).T.tolist(), strict=True))
+                    findings.results.extend(
+                        panel | row for row in summarise(means, held_out_ratio(splits))
+                    )
+                    by_task = scores.mean(axis=0).tolist()
+                    findings.tables["categories"].extend(
+                        panel | {"category": study.dataset.labels.classes[at], "method": method,
+                                 "size": size, "f1": f1}
+                        for (method, size), its_f1 in zip(shrinkings, by_task, strict=True)
+                        for at, f1 in zip(tasks, its_f1, strict=True)
+                    )  # fmt: skip
         return findings
 
     def _tasks(
@@ -116,12 +117,12 @@ class TopicsProtocol:
         tasks: dict[int, np.ndarray],
         from_all_images: bool,
     ) -> np.ndarray:
-        """(folds, shrinkings, tasks), with one codebook a fold for all of `tasks`."""
+        """(folds, scalings, shrinkings, tasks), with one codebook a fold for all of `tasks`."""
         used = np.flatnonzero(np.any(list(tasks.values()), axis=0) | from_all_images)
         study, parts = study.take(used), parts[used]
         tasks = {at: chosen[used] for at, chosen in tasks.items()}
         keys = [
-            study.key(settings, shrinkings, parts == k, list(tasks), *tasks.values())
+            study.key(settings, *_SCALINGS, shrinkings, parts == k, list(tasks), *tasks.values())
             for k in range(self.folds)
         ]
         for k, key in enumerate(keys):
@@ -139,20 +140,19 @@ def _score_fold(
     shrinkings: list[Shrinking],
     held_out: np.ndarray,
     tasks: dict[int, np.ndarray],
-) -> list[list[float]]:
-    """The F1 of each shrinking on each task. Words come from all the fold's training images."""
+) -> list[list[list[float]]]:
+    """The F1 of each scaling, shrinking and task. Words come from all the training images."""
     trials, tests = [], []
-    for shrinking in shrinkings:
-        for category, chosen in tasks.items():
-            positive = corpus.dataset.labels.indicator[:, category]
-            yes_or_no = Labels((True, False), np.column_stack([positive, ~positive]))
-            train = np.flatnonzero(chosen & ~held_out)
-            trial = shrinking.paper_trial(settings, train, np.flatnonzero(~held_out))
-            trials.append(dataclasses.replace(trial, labels=yes_or_no))
-            tests.append(np.flatnonzero(chosen & held_out))
+    for scaling, shrinking, category in itertools.product(_SCALINGS.values(), shrinkings, tasks):
+        positive, chosen = corpus.dataset.labels.indicator[:, category], tasks[category]
+        yes_or_no = Labels((True, False), np.column_stack([positive, ~positive]))
+        train = np.flatnonzero(chosen & ~held_out)
+        trial = shrinking.paper_trial(settings, train, np.flatnonzero(~held_out))
+        trials.append(dataclasses.replace(trial, labels=yes_or_no, transform=scaling))
+        tests.append(np.flatnonzero(chosen & held_out))
     scores = []
     for fitted, test in zip(fit_many(corpus, trials), tests, strict=True):
         images = corpus.readable_of(test)
         tally = metrics.Tally.of(fitted.labels.take(images), fitted.answers(images).chosen)
         scores.append(float(tally.f1[0]))
-    return [scores[part] for part in slices(len(scores), len(tasks))]
+    return list(np.reshape(scores, (len(_SCALINGS), len(shrinkings), len(tasks))).tolist())

@@ -1,6 +1,5 @@
 """Rows of thumbnails: each query, and then its hits."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from viswords.data.inputs import ImageLike
 from viswords.data.pixels import PixelRule
 from viswords.errors import ImageError
 from viswords.features.reader import ImageReader
-from viswords.report.figures import as_text, axes_or_new
+from viswords.report.drawing import as_text, axes_or_new, figure_bytes
+from viswords.report.fonts import add_fonts
 from viswords.runtime.tabular import html_image
 from viswords.search.index import Hit, Hits
 
@@ -53,6 +53,7 @@ def plot_hits(
     for at, (image, caption) in enumerate(thumbnails):
         thumbnail = ax.inset_axes(((at + 0.04) * width, 0, 0.92 * width, 0.76))
         show_file(thumbnail, image, caption, "file not found")
+    add_fonts(ax)
     return ax
 
 
@@ -71,9 +72,7 @@ def hits_html(hits: Hits) -> str:
 
 
 def notebook_picture(figure: Figure, description: str) -> str:
-    stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=90, bbox_inches="tight")
-    return html_image(stream.getvalue(), description)
+    return html_image(figure_bytes(figure, dpi=90), description)
 
 
 def show_file(ax: Axes, image: object, caption: str, if_missing: str) -> None:

@@ -1,19 +1,26 @@
 """Pictures of an explanation."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from PIL import Image
 
+from viswords.errors import counted
 from viswords.model.explanation import Explanation
 from viswords.report.contact_sheet import notebook_picture, show_file
-from viswords.report.figures import as_text, axes_or_new, plot_strips
+from viswords.report.drawing import as_text, axes_or_new
+from viswords.report.figures import plot_strips
 from viswords.report.patches import crop, strip_of
 
-_FOR, _AGAINST = "#ff3b0a", "#0a6cff"
+# Red would read as a defect. These two differ in lightness, and without red-green vision they
+# are yellow and blue.
+_FOR, _AGAINST = "#86e01e", "#6a28d9"
 _HEAT = LinearSegmentedColormap.from_list(
     "evidence",
     [(0, (_AGAINST, 0.75)), (0.499, (_AGAINST, 0)), (0.501, (_FOR, 0)), (1, (_FOR, 0.75))],
@@ -22,7 +29,7 @@ _MOST_NEIGHBOURS = 12
 
 
 def plot_explanation(explanation: Explanation, ax: Axes | None = None) -> Axes:
-    """Draw the evidence for the class in red and against it in blue, over the image.
+    """Draw the evidence for the class in green and against it in purple, over the image.
 
     Args:
         explanation (Explanation): What `ImageClassifier.explain` returns.
@@ -41,11 +48,12 @@ def plot_explanation(explanation: Explanation, ax: Axes | None = None) -> Axes:
         >>> ax.figure.savefig("evidence.png")
     """
     ax, heat = axes_or_new(ax), explanation.heat_map()
-    ax.imshow(explanation.picture.mean(axis=2), "gray", vmin=-60, vmax=280)
+    ax.imshow(explanation.picture.mean(axis=2), "gray", vmin=-90, vmax=360)
     reach = max(float(np.percentile(np.abs(heat), 99.5)), float(np.abs(heat).max()) / 4, 1e-30)
     ax.imshow(heat, _HEAT, vmin=-reach, vmax=reach)
     bar = ax.figure.colorbar(ScalarMappable(Normalize(-1, 1), _HEAT), ax=ax, shrink=0.6)
-    bar.set_ticks([-1, 0, 1], labels=["against", "", "for"])
+    bar.set_ticks([-1, 0, 1], labels=["against", "neither", "for"])
+    bar.ax.set_facecolor("0.55")  # the grey that shows through where there is no evidence
     ax.set_axis_off()
     return ax
 
@@ -68,26 +76,27 @@ def strongest(explanation: Explanation, sign: int, count: int = 8) -> list[int]:
 def explanation_sheet(explanation: Explanation) -> Figure:
     height, width = explanation.picture.shape[:2]
     picture_height = min(max(4.6 * height / width, 1.5), 6)
-    title = f"{as_text(explanation.label)}: probability {explanation.probability:.1%}"
     if explanation.neighbours:
-        return _neighbour_sheet(explanation, title)
+        return _neighbour_sheet(explanation)
     figure = Figure((10, picture_height + 2.7), layout="constrained")
     axes = figure.subplot_mosaic("ab;cc", height_ratios=[picture_height, 1.7])
-    figure.suptitle(
-        f"{title}\nscore {explanation.score:+.2f} = patches {explanation.shares.sum():+.2f} "
-        f"and a constant {explanation.constant:+.2f}"
-    )
+    figure.suptitle(_title(explanation), fontsize="x-large")
+    axes["a"].set_title("The strongest patches\n(solid: for, dashed: against)", size="medium")
+    axes["b"].set_title("Where the evidence lies", size="medium")
     axes["a"].imshow(explanation.picture)
     axes["a"].set_axis_off()
     plot_explanation(explanation, axes["b"])
     picture, strips = Image.fromarray(explanation.picture), {}
-    for name, sign, colour in (("for", 1, _FOR), ("against", -1, _AGAINST)):
+    for name, sign, colour, line, edge in (
+        ("for", 1, _FOR, "solid", "black"),
+        ("against", -1, _AGAINST, "dashed", "white"),
+    ):
         chosen = strongest(explanation, sign)
         boxes = [(*explanation.xy[at], explanation.patch_sizes[at]) for at in chosen]
         for x, y, side in boxes:
-            axes["a"].add_patch(
-                Rectangle((x - side / 2, y - side / 2), side, side, fill=False, ec=colour)
-            )
+            box = Rectangle((x - side / 2, y - side / 2), side, side, fill=False, lw=1.5)
+            box.set(ec=colour, ls=line, path_effects=[withStroke(linewidth=2.7, foreground=edge)])
+            axes["a"].add_patch(box)
         if boxes:
             strips[f"strongest {name}"] = strip_of([
                 explanation.extractors[vocabulary].as_seen(crop(picture, *box))
@@ -97,27 +106,43 @@ def explanation_sheet(explanation: Explanation) -> Figure:
     return figure
 
 
+def probability_in_words(probability: float) -> str:
+    """Rounding must not make the model seem certain."""
+    if probability > 0.999:
+        return "over 99.9%"
+    return "under 0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def _title(explanation: Explanation) -> str:
+    probability = probability_in_words(explanation.probability)
+    sentence = f"Is this “{explanation.label}”? The model's probability is {probability}."
+    return as_text(textwrap.fill(sentence, 80))
+
+
 def explanation_html(explanation: Explanation) -> str:
     return notebook_picture(
         explanation_sheet(explanation), "The evidence for and against the class"
     )
 
 
-def _neighbour_sheet(explanation: Explanation, title: str) -> Figure:
+def _neighbour_sheet(explanation: Explanation) -> Figure:
     neighbours = explanation.neighbours
     shown = neighbours[:_MOST_NEIGHBOURS]
     n_rows = -(-len(shown) // 4)
     figure = Figure((11, max(2.2 * n_rows + 0.8, 3.6)), layout="constrained")
     votes = sum(explanation.label in neighbour.labels for neighbour in neighbours)
     figure.suptitle(
-        f"{title}\n{votes} of the {len(neighbours)} nearest training images have this label"
+        f"{_title(explanation)}\nOf the {counted(len(neighbours), 'most similar training image')}, "
+        f"votes for: {votes}, against: {len(neighbours) - votes}."
     )
     places = figure.add_gridspec(n_rows, 6)
     ax = figure.add_subplot(places[:, :2])
     ax.imshow(explanation.picture)
     ax.set_axis_off()
     for at, neighbour in enumerate(shown):
-        caption = f"{', '.join(map(str, neighbour.labels))}\ndistance {neighbour.distance:.3g}"
+        side = "for" if explanation.label in neighbour.labels else "against"
+        labels = ", ".join(map(str, neighbour.labels))
+        caption = f"{side}: {labels}\ndistance {neighbour.distance:.3g}"
         ax = figure.add_subplot(places[at // 4, 2 + at % 4])
         show_file(ax, neighbour.image, caption, "give the training\nimages with --data\nto see it")
     return figure

@@ -143,6 +143,8 @@ def _ranking(model: Model, gallery: Gallery) -> dict[str, list[dict[str, Any]]]:
 def _topics(model: Model, gallery: Gallery) -> dict[str, Any]:
     if model.diagnostics.topic_table is None:
         return {}
+    from matplotlib.figure import Figure
+
     from viswords.report import figures
 
     words_of_topic = [
@@ -154,7 +156,7 @@ def _topics(model: Model, gallery: Gallery) -> dict[str, Any]:
     sizes = np.array(list(map(len, words_of_topic)))
     shown = np.argsort(-sizes, kind="stable")[:_MOST_TOPICS]
     strips = gallery.side_by_side(words_of_topic[topic] for topic in shown)
-    figure = figures.Figure((9, 4.5), layout="constrained")
+    figure = Figure((9, 4.5), layout="constrained")
     figures.plot_topic_blocks(model, figure.add_subplot())
     return {
         "blocks": page.figure_image(figure),

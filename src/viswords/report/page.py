@@ -35,9 +35,9 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def figure_image(figure: "Figure") -> str:
-    stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=130)
-    return data_url(stream.getvalue(), "png")
+    from viswords.report.drawing import figure_bytes
+
+    return data_url(figure_bytes(figure), "png")
 
 
 def photo(image: Image.Image | None) -> str:

@@ -2,21 +2,11 @@
 
 from typing import Any
 
-from viswords.settings import CONTROLS, METHODS, SCORES
+from viswords.report.names import method_in_words, scoring_in_words
+from viswords.settings import CONTROLS, SCORES
 
 Row = dict[str, Any]
 
-_METHOD_NAMES = {
-    "all": "all words",
-    "kmeans": "smaller k-means",
-    "random": "random words",
-    "chang": "Chang's ranking",
-    "mi": "mutual information",
-    "frequency": "frequency",
-    "topics-images": "topics by images",
-    "topics-labels": "topics by labels",
-    "topics-roles": "topics by roles",
-}
 _PRESET_KINDS = {
     "default": "shape, texture and colour words",
     "pretrained": "a pretrained network's words",
@@ -26,29 +16,12 @@ _PRESET_KINDS = {
 }
 
 
-def method_in_words(method: str) -> str:
-    """A suffix after a space names a variant. A user's own method keeps its name."""
-    name, space, variant = method.partition(" ")
-    return _METHOD_NAMES.get(name, name) + space + variant
-
-
-def shrinking_in_words(method: str, size: int) -> str:
-    if method == "all":
-        return f"all {size:,} words"
-    if method == "kmeans":
-        return f"a k-means vocabulary of {size:,} words"
-    if method not in METHODS:
-        return f"{method_in_words(method)} at size {size:,}"
-    kind = "" if method.startswith("topics-") else "words kept by "
-    return f"{size:,} {kind}{method_in_words(method)}"
-
-
 def score_in_words(
     scoring: str, score: float, low: float | None = None, high: float | None = None
 ) -> str:
     """A user's own score need not be a share, so it is not shown as a percentage."""
     shown = percent if scoring in SCORES else "{:.3g}".format
-    name = scoring.replace("_", " ").replace("f1", "F1")
+    name = scoring_in_words(scoring)
     article = "an" if name.startswith(tuple("aeiou")) else "a"
     interval = "" if low is None else f" (95% interval {shown(low)} to {shown(high)})"
     return f"{article} {name} of {shown(score)}{interval}"
