@@ -22,6 +22,8 @@ MOST_GIST_VALUES = 4096
 
 _LEAST_MARGINS = np.array([0.5, 0.6, 0.6, 0.6, 0.7])
 """For each flaw, how far past the training images is still harmless. The measures are logs."""
+_HOPELESS = np.array([np.inf, np.inf, np.inf, 2.4, 3.2])
+"""Pure noise and a heavy blur measure this much, so caution must not take a limit past them."""
 _LEAST_DEVIATION = 0.1
 _LEAST_SQUARE = 1e-3
 
@@ -165,6 +167,7 @@ class Familiarity(Stage):
         caution = 1 / np.sqrt(len(measures))
         tails = (highest - middle)[:-1]
         margins = np.maximum(tails * (0.35 + 2 * caution), _LEAST_MARGINS * (1 + caution))
+        margins = np.minimum(margins, np.maximum(_HOPELESS - highest[:-1], _LEAST_MARGINS * 0.75))
         # Most of the step from the top 20% to the top 4% leads on to about the top 1%.
         step = max((higher - high)[-1], (higher - middle)[-1] / 2, 1.0)
         limits = np.append(highest[:-1] + margins, higher[-1] + step * (0.6 + 4 * caution))
