@@ -10,7 +10,15 @@ from viswords.presets import PRESETS
 from viswords.settings import COMPARED_SIZES, FOLDS, METHODS, SCORES, parse_size
 
 
-@click.command()
+class _Recorded(click.Command):
+    """It keeps its arguments as they were typed, so that its page can say how to repeat it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Recorded)
 @click.argument("data", required=False, metavar="DATA")
 @click.option(
     "--presets",
@@ -20,7 +28,9 @@ from viswords.settings import COMPARED_SIZES, FOLDS, METHODS, SCORES, parse_size
     help=f"Compare presets instead of ways to shrink: any of {', '.join(PRESETS)}. With no name, "
     "all that are installed.",
 )
-@shared.output_option("DIR", "Also write CSV, JSON, a plot and a page here.", required=False)
+@shared.output_option(
+    "DIR", "Also write CSV, JSON, a page, and a plot as PNG, SVG and PDF here.", required=False
+)
 @click.option(
     "--methods",
     type=shared.Parsed("NAME,...", shared.listed(str)),
@@ -66,17 +76,20 @@ def compare(
     """
     from viswords.experiments import comparison
     from viswords.experiments.output import check_results_folder, write_comparison
+    from viswords.experiments.provenance import with_command
+    from viswords.report.names import average_precision_note, scoring_in_words
     from viswords.report.result_tables import results_table
+    from viswords.validation import metrics
 
     data, presets = _data_and_presets(data, presets)
     dataset = shared.dataset_from(data, options)
     if output:
         check_results_folder(output, dataset, ["folds.csv"])
-    source = click.get_current_context().get_parameter_source
+    context = click.get_current_context()
     plan = {
         name: options[name]
         for name in ("methods", "sizes", "folds", "scoring")
-        if source(name) is not ParameterSource.DEFAULT
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
     }
     result = comparison.compare(
         dataset,
@@ -85,12 +98,18 @@ def compare(
         **shared.chosen_settings(options),
         **shared.chosen_runtime(options),
     )
+    result.provenance.update(with_command(result.provenance, ["compare", *context.meta["typed"]]))
     if as_json:
         print_json(result.summary())
     else:
-        print(f"{result.scoring.replace('_', ' ').capitalize()} over {len(result.splits)} folds.")
+        name = scoring_in_words(result.scoring)
+        print(f"{name[0].upper()}{name[1:]} over {len(result.splits)} folds.")
+        if result.scoring == metrics.RANKED:
+            print(textwrap.fill(average_precision_note(metrics.is_voc(dataset.labels)), 100))
         print("Differences are in points, with 95% intervals.\n" * (len(result) > 1))
-        print_table(results_table(result.results))
+        marks = ["", *("<- use" * (row["recommended"] and len(result) > 1) for row in result)]
+        table = zip(results_table(result.results), marks, strict=True)
+        print_table([[*cells, mark] for cells, mark in table])
         print(f"\n{textwrap.fill(result.recommendation, 100)}\n\n  {result.command}")
     if output:
         write_comparison(result, output)

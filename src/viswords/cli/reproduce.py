@@ -46,20 +46,20 @@ def reproduce(protocol: str, data: str, output: str, quick: bool, **options: Any
       viswords reproduce topics VOC2007 --split trainval -o topics --sizes 100,500
     """
     from viswords.experiments import reproduction
-    from viswords.report.result_tables import other_table, results_table
+    from viswords.experiments.output import tables_to_show
+    from viswords.report.result_tables import sizes_key, sizes_table
 
     grid = {name: options[name] for name in _GRID if options[name] is not None}
     findings = reproduction.reproduce(
         protocol, shared.dataset_from(data, options), output, quick=quick,
         random_state=options["random_state"] or 0, **grid, **shared.chosen_runtime(options),
     )  # fmt: skip
-    for title, rows in findings.by_panel().items():
-        print(f"{title}: {findings.scoring}")
-        print_table(results_table(rows))
+    for paragraph in (*findings.verdict_lines(), sizes_key(findings.results, findings.scoring)):
+        print(textwrap.fill(paragraph, 100), end="\n\n")
+    tables = {title: sizes_table(rows) for title, rows in findings.by_panel().items()}
+    for title, table in (tables | tables_to_show(findings)).items():
+        print(f"{title}:")
+        print_table(table)
         print()
-    for name in ("paper", "timing"):
-        if name in findings.tables:
-            print_table(other_table(findings.tables[name]))
-            print()
     print(*(textwrap.fill(note, 100) for note in findings.notes), sep="\n")
-    print(f"\nWrote tables, a figure and report.html to {output}.")
+    print(f"\nWrote tables, figures and report.html to {output}.")

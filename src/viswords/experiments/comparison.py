@@ -14,6 +14,7 @@ from viswords.experiments.methods import Shrinking, with_controls
 from viswords.experiments.own_splits import SplitsLike
 from viswords.experiments.preset_choice import PresetsLike, choose_candidates, named_presets
 from viswords.experiments.preset_scores import score_presets
+from viswords.experiments.provenance import provenance_of
 from viswords.experiments.recommendation import recommend, recommend_preset
 from viswords.experiments.scoring import Scorer, Scoring
 from viswords.experiments.summary import Row, held_out_ratio, negated, summarise, without_scores
@@ -51,12 +52,15 @@ class Comparison(Tabular, Sequence[Row]):
             With `presets` there is a row for each "preset", best first. Then "low" and "high" are
             the 95% interval of its own score, the three that end in "_from_best" set it against
             the first row, and "validation_seconds" is the time that all its folds took.
+            On Pascal VOC, "voc_mean_average_precision" is VOC 2007's own 11-point score.
         scoring (str): The name of the score.
         recommendation (str): The advice, in plain words.
         recommended (dict): The arguments of `ImageClassifier` that differ from the compared ones.
         command (str): The ``viswords train`` command for the recommended model.
         splits (list of pairs of ndarray): Each fold's training and held-out positions.
         skipped (dict): For each preset that could not run, the reason.
+        provenance (dict): The "data", "seed" and "version" of the run, and the "citations" of its
+            methods. From the command line, also the "command".
 
     Examples:
         >>> import viswords as vw
@@ -73,6 +77,7 @@ class Comparison(Tabular, Sequence[Row]):
     command: str
     splits: list[Split]
     skipped: dict[str, str] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.results)
@@ -144,7 +149,8 @@ class Comparison(Tabular, Sequence[Row]):
             2
         """
         names = ("scoring", "results", "recommendation", "recommended", "command", "skipped")
-        return {"n_folds": len(self.splits)} | {name: getattr(self, name) for name in names}
+        values = {name: getattr(self, name) for name in (*names, "provenance")}
+        return {"n_folds": len(self.splits)} | values
 
 
 def compare(
@@ -252,19 +258,22 @@ def compare(
         own = validation.score_transformers(corpus, base, transformers or {}, counts)
         counts += [size for _, size in own if size <= base.n_words]
         shrinkings = with_controls(methods, counts, base.n_words)
-        scores, costs = validation.score_shrinkings(corpus, base, shrinkings)
+        scores, columns = validation.score_shrinkings(corpus, base, shrinkings)
 
     rows = summarise(scores | own, held_out_ratio(validation.splits))
     rows.sort(key=lambda row: (row["method"] != "all", row["size"]))
     advice, choice = recommend(rows, validation.n_held_out)
     for row in rows:
-        its_costs = costs.get(Shrinking(row["method"], row["size"]), (None, None))
-        row["model_bytes"], row["predict_seconds"] = its_costs
+        unknown = dict.fromkeys(columns[shrinkings[0]])
+        row |= columns.get(Shrinking(row["method"], row["size"]), unknown)
         row["recommended"] = row is choice
     changes = Shrinking(choice["method"], choice["size"]).changes
     rows = list(map(negated, rows)) if scorer.is_loss else rows
     command = train_command(base.replace(**changes), dataset.arguments)
-    return Comparison(rows, scorer.name, advice, changes, command, validation.splits)
+    provenance = provenance_of(dataset, base.random_state, rows)
+    return Comparison(
+        rows, scorer.name, advice, changes, command, validation.splits, {}, provenance
+    )
 
 
 def _compare_presets(
@@ -293,4 +302,7 @@ def _compare_presets(
     if chosen.get("weights") is not None:
         changes["weights"] = settings.weights  # a preset without a network would refuse them
     command = train_command(settings, dataset.arguments)
-    return Comparison(shown, scorer.name, advice, changes, command, validation.splits, skipped)
+    provenance = provenance_of(dataset, settings.random_state, rows)
+    return Comparison(
+        shown, scorer.name, advice, changes, command, validation.splits, skipped, provenance
+    )

@@ -12,6 +12,7 @@ from viswords.experiments.methods import Shrinking
 from viswords.experiments.own_splits import SplitsLike, checked_splits
 from viswords.experiments.own_transformer import OwnTransform
 from viswords.experiments.scoring import Scorer
+from viswords.experiments.summary import Row, means_of
 from viswords.model.file import saved_size
 from viswords.model.fitted import Model
 from viswords.model.prediction import score_images
@@ -69,16 +70,21 @@ class CrossValidation:
 
     def score_shrinkings(
         self, corpus: Corpus, settings: Settings, shrinkings: list[Shrinking]
-    ) -> tuple[dict[Shrinking, list[float]], dict[Shrinking, tuple[int, float]]]:
-        """Give each one's score in each split, and its first model's costs."""
+    ) -> tuple[dict[Shrinking, list[float]], dict[Shrinking, Row]]:
+        """Give each one's score in each split, and its further columns, such as its costs."""
         candidates = [settings.replace(**shrinking.changes) for shrinking in shrinkings]
         scores: dict[Shrinking, list[float]] = {shrinking: [] for shrinking in shrinkings}
-        costs: dict[Shrinking, tuple[int, float]] = {}
+        further: dict[Shrinking, list[dict[str, float]]] = {each: [] for each in shrinkings}
+        costs: dict[Shrinking, Row] = {}
         for at, fitted, test in self.fits(corpus, candidates):
-            scores[shrinkings[at]].append(self.scorer(fitted, test))
-            if shrinkings[at] not in costs:
-                costs[shrinkings[at]] = costs_of(fitted)
-        return scores, costs
+            shrinking, images = shrinkings[at], fitted.corpus.readable_of(test)
+            truth, answers = fitted.labels.take(images), fitted.answers(images)
+            scores[shrinking].append(self.scorer.score(truth, answers))
+            further[shrinking].append(self.scorer.beside(truth, answers))
+            if shrinking not in costs:
+                model_bytes, predict_seconds = costs_of(fitted)
+                costs[shrinking] = {"model_bytes": model_bytes, "predict_seconds": predict_seconds}
+        return scores, {each: means_of(further[each]) | costs[each] for each in shrinkings}
 
     def score_transformers(
         self, corpus: Corpus, settings: Settings, transformers: "Transformers", sizes: list[int]

@@ -14,8 +14,8 @@ from viswords.experiments.protocol import (
     draw_two_parts,
     score_shrinkings,
 )
+from viswords.experiments.verdicts import against, verdict_on
 from viswords.settings import Settings, count_of
-from viswords.training.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,14 @@ class PhowProtocol:
             shrinkings = with_controls(
                 ("chang", "chang (dropped)", "mi", "mi (dropped)"), sizes, n_words
             )
-            with Corpus(study.dataset, settings, study.runtime) as corpus:
+            with study.corpus(settings) as corpus:
                 rows = score_shrinkings(study, corpus, settings, shrinkings, [(train, test)])
             findings.results.extend(panel | row for row in rows)
+        for claim, rival in {
+            "ranked words beat as many words chosen by mutual information.": "mi",
+            "ranked words beat as many random words, and k-means of that size.": None,
+        }.items():
+            experiments = findings.by_panel().values()
+            pairs = [pair for rows in experiments for pair in against(rows, "chang", rival)]
+            findings.verdicts.append(verdict_on(claim, pairs, len(test) / len(train)))
         return findings

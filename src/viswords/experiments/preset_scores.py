@@ -12,7 +12,7 @@ from viswords.experiments.cross_validation import CrossValidation, costs_of
 from viswords.experiments.own_splits import SplitsLike
 from viswords.experiments.preset_choice import Candidate
 from viswords.experiments.scoring import Scorer
-from viswords.experiments.summary import Row, held_out_ratio, mean_and_std, paired
+from viswords.experiments.summary import Row, held_out_ratio, mean_and_std, means_of, paired
 from viswords.settings import Settings
 from viswords.training.corpus import Corpus
 from viswords.validation.intervals import effective_size, wilson_interval
@@ -52,11 +52,13 @@ def score_presets(
 
 def _score_preset(corpus: Corpus, settings: Settings, validation: CrossValidation) -> Row:
     scorer, start = validation.scorer, time.perf_counter()
-    scores, held_out, answers = [], [], []
+    scores, further, held_out, answers = [], [], [], []
     for _, fitted, test in validation.fits(corpus, [settings]):
         held_out.append(corpus.readable_of(test))
         answers.append(fitted.answers(held_out[-1]))
-        scores.append(scorer.score(fitted.labels.take(held_out[-1]), answers[-1]))
+        truth = fitted.labels.take(held_out[-1])
+        scores.append(scorer.score(truth, answers[-1]))
+        further.append(scorer.beside(truth, answers[-1]))
     seconds = time.perf_counter() - start
     model_bytes, predict_seconds = costs_of(fitted)
 
@@ -79,6 +81,7 @@ def _score_preset(corpus: Corpus, settings: Settings, validation: CrossValidatio
         **mean_and_std(scores),
         "low": low,
         "high": high,
+        **means_of(further),
         "model_bytes": model_bytes,
         "predict_seconds": predict_seconds,
         "validation_seconds": seconds,

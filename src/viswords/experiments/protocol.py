@@ -14,6 +14,7 @@ from viswords.experiments.journal import Journal
 from viswords.experiments.methods import Shrinking
 from viswords.experiments.scoring import Scorer
 from viswords.experiments.summary import Row, held_out_ratio, summarise, without_scores
+from viswords.report.names import experiment_in_words
 from viswords.runtime.context import Runtime
 from viswords.runtime.tabular import Tabular
 from viswords.settings import Settings
@@ -37,6 +38,12 @@ class Study:
             self.dataset.take(images), self.groups[images], self.journal, self.runtime, self.seed
         )
 
+    def corpus(self, settings: Settings) -> Corpus:
+        """It has the study's groups, so copies are looked for and announced only once."""
+        corpus = Corpus(self.dataset, settings, self.runtime)
+        corpus.groups = self.groups
+        return corpus
+
     def key(self, *parts: object) -> str:
         return self.journal.key(self.dataset.labels.indicator, self.groups, *parts)
 
@@ -50,6 +57,9 @@ class Findings(Tabular):
         results: rows as `compare` gives them, with those columns.
         tables: further tables, by name.
         notes: where this run differs from the paper.
+        verdicts: for each "claim", its "verdict" in this run and the "evidence".
+        provenance: the run's "data", "seed", "version" and "command", and the "citations".
+        chance: the score of always answering yes, where that is of use.
     """
 
     title: str
@@ -58,12 +68,15 @@ class Findings(Tabular):
     results: list[Row] = field(default_factory=list)
     tables: dict[str, list[Row]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    verdicts: list[Row] = field(default_factory=list)
+    provenance: Row = field(default_factory=dict)
+    chance: float | None = None
 
     def by_panel(self) -> dict[str, list[Row]]:
         """Each experiment's rows, under its title."""
 
         def title(row: Row) -> str:
-            return ", ".join(f"{name} {row[name]}" for name in self.panels)
+            return experiment_in_words({name: row[name] for name in self.panels})
 
         return {name: list(rows) for name, rows in itertools.groupby(self.results, title)}
 
@@ -76,7 +89,14 @@ class Findings(Tabular):
         return without_scores(self.results)
 
     def html_body(self) -> str:
-        return results_html(self.by_panel(), self.scoring, self.notes)
+        notes = [*self.verdict_lines(), *self.notes]
+        return results_html(self.by_panel(), self.scoring, notes, chance=self.chance)
+
+    def verdict_lines(self) -> list[str]:
+        return [
+            f"{each['verdict'].capitalize()}: {each['claim']} {each['evidence']}"
+            for each in self.verdicts
+        ]
 
 
 def score_shrinkings(
@@ -140,5 +160,4 @@ def draw_two_parts(
 
 
 def announce(panel: Row) -> None:
-    described = ", ".join(f"{name} {value}" for name, value in panel.items())
-    logging.getLogger("viswords").info(f"Running {described}.")
+    logging.getLogger("viswords").info(f"Running {experiment_in_words(panel)}.")

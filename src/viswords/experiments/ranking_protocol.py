@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,8 @@ from viswords.experiments.protocol import (
     draw_two_parts,
     score_shrinkings,
 )
-from viswords.experiments.summary import Row
+from viswords.experiments.summary import Row, held_out_ratio
+from viswords.experiments.verdicts import against, verdict_on
 from viswords.settings import Settings, count_of
 from viswords.training.corpus import Corpus
 from viswords.training.kept_words import ranking_for
@@ -28,6 +30,7 @@ from viswords.validation.splits import Split, assign_parts
 
 _VOC_2006 = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")
 _SAMPLE = 250_000
+_SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,11 @@ class RankingProtocol:
             "paper: 10 x 10). The best size is picked on the reported score, as in the paper, "
             "which flatters it."
         )
+        if not _can_be_significant(len(splits)):
+            findings.notes.append(
+                f"The paper's Mann-Whitney test is left out, because {len(splits)} folds could "
+                "never pass it. Use --folds 4 or more."
+            )
         for features, n_words in itertools.product(self.features, self.words):
             base = Settings.of(
                 features=features, n_words=n_words, n_samples=max(_SAMPLE, 10 * n_words),
@@ -67,7 +75,7 @@ class RankingProtocol:
             )  # fmt: skip
             sizes = [count_of(size, n_words, "a size") for size in self.sizes]
             shrinkings = with_controls(("chang", "chang (dropped)"), sizes, n_words)
-            with Corpus(study.dataset, base, study.runtime) as corpus:
+            with study.corpus(base) as corpus:
                 findings.tables["timing"].append(
                     _timing(study, corpus, base, word_images, papers_data)
                 )
@@ -79,8 +87,10 @@ class RankingProtocol:
                     rows = score_shrinkings(
                         study, corpus, settings, shrinkings, splits, word_images
                     )
-                    findings.results.extend(panel | row for row in _with_significance(rows))
+                    rows = _with_significance(rows)
+                    findings.results.extend(panel | row for row in rows)
                     findings.tables["paper"].append(_beside_paper(panel, rows, papers_data))
+        findings.verdicts.extend(_verdicts(findings, held_out_ratio(splits)))
         return findings
 
     def _splits(self, study: Study, images: np.ndarray, rng: np.random.Generator) -> list[Split]:
@@ -110,10 +120,34 @@ def _single_labelled(study: Study, notes: list[str]) -> tuple[Study, str]:
     return dataclasses.replace(study, dataset=dataset), "VOC 2006" if is_voc else ""
 
 
+def _verdicts(findings: Findings, ratio: float) -> list[Row]:
+    experiments, verdicts = findings.by_panel().values(), []
+    for classifier, name in {"svm": "an SVM", "knn": "kNN"}.items():
+        claim = f"with {name}, the best ranked part beats the whole vocabulary."
+        pairs = [
+            (_best(rows), rows[0]) for rows in experiments if rows[0]["classifier"] == classifier
+        ]
+        verdicts.append(verdict_on(claim, pairs, ratio))
+    claim = "ranked words beat as many random words, and k-means of that size."
+    pairs = [pair for rows in experiments for pair in against(rows, "chang")]
+    return [*verdicts, verdict_on(claim, pairs, ratio)]
+
+
+def _best(rows: list[Row]) -> Row:
+    return max((row for row in rows if row["method"] == "chang"), key=lambda row: row["mean"])
+
+
+def _can_be_significant(n_folds: int) -> bool:
+    """The least p is that of one side's scores all lying above the other's."""
+    return 2 / math.comb(2 * n_folds, n_folds) < _SIGNIFICANT
+
+
 def _with_significance(rows: list[Row]) -> list[Row]:
     """The paper's test. It takes folds as independent, so the intervals are the better guide."""
     from scipy.stats import mannwhitneyu
 
+    if not _can_be_significant(len(rows[0]["scores"])):
+        return [row | {"mann_whitney_p": None} for row in rows]
     for row in rows:
         same = len({*row["scores"], *rows[0]["scores"]}) == 1
         test = mannwhitneyu(row["scores"], rows[0]["scores"], alternative="two-sided")
@@ -122,7 +156,7 @@ def _with_significance(rows: list[Row]) -> list[Row]:
 
 
 def _beside_paper(panel: Row, rows: list[Row], papers_data: str) -> Row:
-    best = max((row for row in rows if row["method"] == "chang"), key=lambda row: row["mean"])
+    best = _best(rows)
     all_words, best_accuracy, kept = published.accuracies(papers_data, **panel)
     return panel | {
         "all_words": rows[0]["mean"],

@@ -7,7 +7,7 @@ from viswords.report.names import shrinking_in_words
 from viswords.settings import CONTROLS, FOLDS, METHODS
 
 _AS_GOOD = 0.01
-_WORTH_HAVING = 0.02
+WORTH_HAVING = 0.02
 _MUCH_QUICKER = 2
 _WAYS = {"kmeans": "a k-means vocabulary", "random": "random words"}
 
@@ -28,7 +28,7 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
         low = row["low_from_all"]
         return _most(-row["difference_from_all"], low and -low, n_held_out)
 
-    undecided = [] if winners else [row for row in methods if gain(row) > _WORTH_HAVING]
+    undecided = [] if winners else [row for row in methods if gain(row) > WORTH_HAVING]
     if winners:
         best = max(winners, key=lambda row: row["mean"])
         finding = (
@@ -44,7 +44,7 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
             hope,
         )
         # A score that is close to that of all words may then be luck too.
-        as_good = [row for row in as_good if loss(row) <= _WORTH_HAVING]
+        as_good = [row for row in as_good if loss(row) <= WORTH_HAVING]
     elif methods:
         finding = "No method beats a smaller vocabulary here."
     else:
@@ -83,7 +83,7 @@ def recommend_preset(rows: list[Row], score: str, n_held_out: float = math.inf) 
         return f"{opening} It beats the next, {others[0]['preset']}, by {margin}."
 
     names, widest = _either([row["preset"] for row in rivals]), max(rivals, key=lead)
-    if lead(widest) > _WORTH_HAVING:
+    if lead(widest) > WORTH_HAVING:
         finding = _too_wide(
             f"whether it really beats {names}",
             f"it might lead {widest['preset']} by up to {_points(lead(widest))}, or not at all",

@@ -1,6 +1,7 @@
 """Running a paper's protocol, and writing what it found."""
 
 import dataclasses
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from viswords.data.labelled import Dataset
@@ -10,12 +11,14 @@ from viswords.experiments.journal import Journal
 from viswords.experiments.output import check_results_folder, write_findings
 from viswords.experiments.phow_protocol import PhowProtocol
 from viswords.experiments.protocol import Findings, Study
+from viswords.experiments.provenance import provenance_of, with_command
 from viswords.experiments.ranking_protocol import RankingProtocol
 from viswords.experiments.topics_protocol import TopicsProtocol
 from viswords.features.catalogue import extractors_for, reader_for
 from viswords.runtime.context import open_runtime, pop_runtime_options
 from viswords.runtime.files import StrPath, make_folder
 from viswords.settings import Settings, check_choice, check_whole
+from viswords.shell_command import path_argument
 from viswords.training.train import check_trainable
 from viswords.validation.groups import group_numbers, identify
 
@@ -52,8 +55,8 @@ def reproduce(
             paper's grid. `n_jobs`, `cache` and the like are as for `ImageClassifier`.
 
     Returns:
-        Findings: The rows in `results`, further `tables` by name, and `notes` on where this run
-        differs from the paper.
+        Findings: The `verdicts` on the paper's claims, the rows in `results`, further `tables` by
+        name, `notes` on where this run differs from the paper, and its `provenance`.
 
     Raises:
         InputError: If the protocol has no such option, the data do not suit it, or a file of
@@ -89,5 +92,18 @@ def reproduce(
         journal = Journal(folder / "progress.jsonl", known.fingerprints)
         study = Study(dataset, groups, journal, runtime, random_state)
         findings = protocol.run(study)
+    provenance = provenance_of(dataset, random_state, findings.results)
+    arguments = ["reproduce", name, *dataset.arguments, "-o", path_argument(output)]
+    arguments += ["--quick"] * quick + _as_flags(options | {"seed": random_state})
+    findings.provenance.update(with_command(provenance, arguments))
     write_findings(findings, folder)
     return findings
+
+
+def _as_flags(options: Mapping[str, object]) -> list[str]:
+    words = []
+    for name, given in options.items():
+        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        typed = [f"{100 * each:.10g}%" if isinstance(each, float) else str(each) for each in values]
+        words += ["--weighting" if name == "weightings" else f"--{name}", ",".join(typed)]
+    return words

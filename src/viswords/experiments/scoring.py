@@ -57,6 +57,14 @@ class Scorer:
             return self._checked(self.scoring(*_as_arguments(truth, answers.chosen)))
         return metrics.score(self.scoring, truth, answers)
 
+    def beside(self, truth: Labels, answers: Answers) -> dict[str, float]:
+        """Further scores to give with this one: on VOC, its own kind of average precision."""
+        if self.scoring != metrics.RANKED or not metrics.is_voc(truth):
+            return {}
+        return {
+            metrics.VOC_RANKED: metrics.voc_mean_average_precision(truth, answers.probabilities)
+        }
+
     def _checked(self, value: float) -> float:
         if not math.isfinite(value):
             raise InputError(f"{self.name} gave {value} for a fold. It must give a finite number.")

@@ -47,6 +47,10 @@ def mean_and_std(scores: Sequence[float]) -> Row:
     return {"mean": float(np.mean(scores)), "std": std}
 
 
+def means_of(folds: Sequence[Mapping[str, float]]) -> Row:
+    return {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
+
+
 def without_scores(rows: Sequence[Row]) -> list[Row]:
     """Rows with one value in each cell, as a table needs."""
     return [{name: value for name, value in row.items() if name != "scores"} for row in rows]

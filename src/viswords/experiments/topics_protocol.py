@@ -12,7 +12,8 @@ from viswords.errors import InputError, some_of, warn
 from viswords.experiments.count_vectors import CountVectors
 from viswords.experiments.methods import Shrinking, with_controls
 from viswords.experiments.protocol import Findings, Study, announce
-from viswords.experiments.summary import held_out_ratio, summarise
+from viswords.experiments.summary import Row, held_out_ratio, summarise
+from viswords.experiments.verdicts import against, verdict_on
 from viswords.settings import Settings, count_of
 from viswords.training.corpus import Corpus
 from viswords.training.fitting import fit_many
@@ -20,6 +21,7 @@ from viswords.validation import metrics
 from viswords.validation.splits import assign_parts
 
 _NEIGHBOURS = 10
+_ALWAYS_YES = 2 / 3
 _METHODS = ("topics-images (random start)", "topics-images")
 _SCALINGS = {"plain counts": CountVectors(False), "unit length": CountVectors(True)}
 
@@ -46,11 +48,16 @@ class TopicsProtocol:
             "F1",
             ("words", "codebook", "histogram"),
             tables={"categories": []},
+            chance=_ALWAYS_YES,
         )
         findings.notes.append(
-            f"A fold's score is the mean F1 of {len(tasks)} categories, each against as many "
-            "negatives, where always answering yes scores 67%. Unlike the paper, codebooks and "
-            "topics see only a fold's training images. The paper gives its results only as plots."
+            f"There are {self.folds} folds (the paper has 10). A fold's score is the mean F1 of "
+            f"{len(tasks)} categories, each against as many negatives, where always answering yes "
+            f"scores {_ALWAYS_YES:.1%}. The paper learns a codebook for each category, and its "
+            "Eq. 3 uses plain counts; one codebook for all, and unit length, are our variants. It "
+            "does not say how topics start, so the verdicts use our start, from words that look "
+            "alike. Unlike the paper, codebooks and topics see only a fold's training images. "
+            "The paper gives its results only as plots."
         )
         for n_words in self.words:
             settings = Settings.of(
@@ -81,6 +88,7 @@ class TopicsProtocol:
                         for (method, size), its_f1 in zip(shrinkings, by_task, strict=True)
                         for at, f1 in zip(tasks, its_f1, strict=True)
                     )  # fmt: skip
+        findings.verdicts.extend(_verdicts(findings, held_out_ratio(splits)))
         return findings
 
     def _tasks(
@@ -127,11 +135,30 @@ class TopicsProtocol:
         ]
         for k, key in enumerate(keys):
             if key not in study.journal:
-                with Corpus(study.dataset, settings, study.runtime) as corpus:
+                with study.corpus(settings) as corpus:
                     study.journal[key] = _score_fold(
                         corpus, settings, shrinkings, parts == k, tasks
                     )
         return np.array([study.journal[key] for key in keys])
+
+
+def _verdicts(findings: Findings, ratio: float) -> list[Row]:
+    """The paper's claim as it ran it, and then with each of our variants."""
+    claims = {
+        ("for each category", "plain counts"): "as in the paper",
+        ("for each category", "unit length"): "with histograms of unit length",
+        ("one for all", "plain counts"): "with one codebook for all categories",
+    }
+    verdicts = []
+    for experiment, how in claims.items():
+        pairs = [
+            pair
+            for rows in findings.by_panel().values()
+            if (rows[0]["codebook"], rows[0]["histogram"]) == experiment
+            for pair in against(rows, "topics-images", "kmeans")
+        ]
+        verdicts.append(verdict_on(f"topics beat k-means of the same size, {how}.", pairs, ratio))
+    return verdicts
 
 
 def _score_fold(

@@ -61,11 +61,11 @@ def plot_comparison(
 
 
 def comparison_sheet(
-    experiments: Mapping[str, Rows], scoring: str, chance: tuple[str, float] | None = None
+    experiments: Mapping[str, Rows], scoring: str, chance: float | None = None
 ) -> Figure:
     """One panel for each method of each experiment, with its variants and the controls.
 
-    `chance` is the name and the score of a classifier that does not look at the images.
+    `chance` is the score of always answering yes.
     """
     first = next(iter(experiments.values()))
     if "preset" in first[0]:
@@ -84,7 +84,7 @@ def comparison_sheet(
         ax = figure.add_subplot(n_rows, n_columns, at + 1, sharey=leader)
         _plot_methods(rows, ax, name_in_title=per_experiment > 1)
         if chance:
-            ax.axhline(100 * chance[1], color=_COLOURS[3], lw=1, ls="-.", label=chance[0])
+            ax.axhline(100 * chance, color=_COLOURS[3], lw=1, ls="-.", label="always answering yes")
         names = [title, method_in_words(method) * (per_experiment > 1)]
         lines = [textwrap.fill(name, 110 // max(n_columns, 2)) for name in names if name]
         ax.set_title(as_text("\n".join(lines)), fontsize="medium", loc="left")

@@ -13,6 +13,7 @@ from viswords.encoders.channel import first_words
 from viswords.errors import InputError
 from viswords.model.fitted import Model
 from viswords.report import page
+from viswords.report.names import average_precision_note
 from viswords.report.patches import Gallery
 from viswords.report.result_tables import (
     class_table,
@@ -32,6 +33,7 @@ from viswords.validation.metrics import counted_entries
 
 _MOST_MISTAKES, _MOST_TOPICS, _MOST_CONFUSED_CLASSES, _MOST_CONFUSIONS = 24, 500, 150, 10
 _THUMBNAIL_SIZE = 200
+_LETTERS_ACROSS = 40
 _MEASURES = {"m1": "M1", "m2": "M2", "m3_of_m1": "M3 of M1", "m3_of_m2": "M3 of M2"}
 
 
@@ -62,6 +64,7 @@ def write_report(
         path, "model.html",
         name=Path(model_name).name, data=dataset.name, model=model.summary(), summary=summary,
         headline=evaluation_sentence(summary), scores=score_table(summary),
+        average_precision=average_precision_note(evaluation.is_voc),
         classes=class_table(summary), coverage=coverage_table(summary),
         confusion=None if evaluation.truth.multilabel else _confusion(evaluation),
         mistakes=_mistakes(model, evaluation, runtime), words=words,
@@ -90,6 +93,8 @@ def _confusion(evaluation: Evaluation) -> dict[str, Any]:
         "names": [names[at] for at in shown],
         "counts": counts[part].tolist(),
         "shades": np.ceil(5 * shares[part]).astype(int).tolist(),
+        "turns_names": len(shown) * max(len(str(names[at])) for at in shown) > _LETTERS_ACROSS,
+        "n_digits": max(len(str(counts.max())), 1.4),
         "n_hidden": len(names) - len(shown),
     }
 

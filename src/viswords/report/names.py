@@ -43,15 +43,6 @@ _VALUES = {
     "one for all": "one codebook for all",
 }
 
-AVERAGE_PRECISION = (
-    "Average precision is the mean of the precisions at a class's own images, with no "
-    "interpolation, as in scikit-learn."
-)
-VOC_AVERAGE_PRECISION = (
-    "VOC 2007's own is the mean of the best precisions at 11 levels of recall. Compare only that "
-    "one with figures published on VOC 2007."
-)
-
 
 def base_method(method: str) -> str:
     """The method of which this is a variant, or else itself."""
@@ -90,6 +81,17 @@ def shrinking_in_words(method: str, size: int) -> str:
 
 def scoring_in_words(scoring: str) -> str:
     return scoring.replace("_", " ").replace("f1", "F1")
+
+
+def average_precision_note(is_voc: bool) -> str:
+    on_voc = (
+        " VOC 2007's own is the mean of the best precisions at 11 levels of recall: compare only "
+        "that one with figures published on VOC 2007."
+    )
+    return (
+        "Average precision is the mean of the precisions at a class's own images, with no "
+        f"interpolation, as in scikit-learn.{on_voc * is_voc}"
+    )
 
 
 def value_in_words(value: object) -> str:

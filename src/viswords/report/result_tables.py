@@ -2,11 +2,29 @@
 
 from typing import Any
 
-from viswords.report.names import method_in_words, scoring_in_words
+from viswords.report.names import (
+    average_precision_note,
+    method_in_words,
+    scoring_in_words,
+    value_in_words,
+)
 from viswords.settings import CONTROLS, SCORES
 
 Row = dict[str, Any]
 
+_VOC = "voc_mean_average_precision"
+_COLUMNS = {
+    "paper_all_words": "the paper's",
+    "best": "best ranked part",
+    "paper_best": "the paper's",
+    "best_kept": "its share of the words",
+    "paper_best_kept": "the paper's",
+    "its_control": "better control of its size",
+    "mann_whitney_p": "Mann-Whitney p",
+    "kmeans_seconds": "k-means",
+    "chang_seconds": "Chang's ranking",
+    "mi_seconds": "mutual information",
+} | dict.fromkeys((f"paper_{name}_seconds" for name in ("kmeans", "chang", "mi")), "the paper's")
 _PRESET_KINDS = {
     "default": "shape, texture and colour words",
     "pretrained": "a pretrained network's words",
@@ -29,36 +47,76 @@ def score_in_words(
 
 def results_key(rows: list[Row], scoring: str) -> str:
     """How to read `results_table`."""
-    score = f"The score is {scoring.replace('_', ' ')} on held-out images"
-    if "preset" not in rows[0]:
-        return (
-            f"{score}, with its standard deviation over the folds. Differences are in points, from "
-            "the better of random words and k-means at the same size, and from all words. Their "
-            "95% intervals allow for the folds' shared training images."
+    has_folds = len(rows[0]["scores"]) > 1
+    sentences = [f"The score is {scoring_in_words(scoring)} on held-out images."]
+    if scoring == "mean_average_precision":
+        sentences.append(average_precision_note(_VOC in rows[0]))
+    if "preset" in rows[0]:
+        sentences += [
+            "Differences from the best are in points, with 95% intervals of their own: presets are "
+            "tested on the same images, so they can differ clearly though their intervals overlap."
+        ] * (len(rows) > 1)
+        sentences.append("The time an image is from file to answer on one thread.")
+    else:
+        sentences.append(
+            "Differences are in points, from the better of random words and k-means at the same "
+            "size, and from all words."
         )
-    differences = (
-        " Differences from the best are in points, with 95% intervals of their own: presets are "
-        "tested on the same images, so they can differ clearly though their intervals overlap."
-    )
+        sentences += [
+            "After ± comes the standard deviation over the folds. Brackets hold 95% intervals, "
+            "which allow for the folds' shared training images. One that holds zero shows no "
+            "clear difference."
+        ] * has_folds
+    return " ".join(sentences)
+
+
+def sizes_table(rows: list[Row]) -> list[list[str]]:
+    """One row a method and one column a size. A mark shows a clear difference from the controls."""
+    sizes = sorted({row["size"] for row in rows})
+    by_method: dict[str, dict[int, str]] = {}
+    for row in rows:
+        is_tested = row["method"] not in CONTROLS and row["low"] is not None
+        mark = ("▲ " * (row["low"] > 0) + "▼ " * (row["high"] < 0)) if is_tested else ""
+        by_method.setdefault(row["method"], {})[row["size"]] = f"{mark}{100 * row['mean']:.1f}"
+    body = [
+        [_name_of(method, True), *(cells.get(size, "") for size in sizes)]
+        for method, cells in by_method.items()
+    ]
+    return [["words or topics", *(f"{size:,}" for size in sizes)], *body]
+
+
+def sizes_key(rows: list[Row], scoring: str) -> str:
+    """How to read `sizes_table`."""
+    marks = " ▲ is clearly above the better control of that size, and ▼ clearly below it."
+    has_folds = len(rows[0]["scores"]) > 1
     return (
-        f"{score}.{differences * (len(rows) > 1)} The time an image is from file to answer on one "
-        "thread."
+        f"Scores are {scoring_in_words(scoring)} on held-out images, in percent.{marks * has_folds}"
     )
+
+
+def _name_of(method: str, in_words: bool) -> str:
+    return (method_in_words(method) if in_words else method) + " (control)" * (method in CONTROLS)
 
 
 def results_table(rows: list[Row], in_words: bool = False) -> list[list[str]]:
     """Without `in_words`, methods have the names that options take."""
-    if "preset" in rows[0]:
-        return _preset_table(rows, in_words)
+    table = (_preset_table if "preset" in rows[0] else _shrinking_table)(rows, in_words)
+    if _VOC in rows[0]:
+        on_voc = ["VOC's 11-point %", *(_scaled(row[_VOC], 100, 1) for row in rows)]
+        for cells, cell in zip(table, on_voc, strict=True):
+            cells.insert(3, cell)
+    return table
+
+
+def _shrinking_table(rows: list[Row], in_words: bool) -> list[list[str]]:
     has_costs = "model_bytes" in rows[0]
     table = [["method", "size", "score %", "vs best control", "vs all words"]]
     table[0] += ["model MB", "ms an image"] * has_costs
     for row in rows:
         method = row["method"]
-        name = method_in_words(method) if in_words else method
         spread = f" ± {100 * row['std']:3.1f}" if len(row["scores"]) > 1 else ""
         cells = [
-            f"{name} (control)" if method in CONTROLS else name,
+            _name_of(method, in_words),
             f"{row['size']:,}",
             f"{100 * row['mean']:.1f}{spread}",
             "" if method == row["control"] else _difference(row, ""),
@@ -90,15 +148,20 @@ def _costs(row: Row) -> list[str]:
 
 
 def other_table(rows: list[Row]) -> list[list[str]]:
+    """A column with no value is left out."""
+
     def cell(name: str, value: Any) -> str:
         if not isinstance(value, float):
-            return "-" if value is None else str(value)
+            return "-" if value is None else value_in_words(value)
         if name.endswith("_seconds"):
             return f"{value:,.2f}"
-        return f"{value:.2g}" if name.endswith("_p") else f"{value:.1%}"
+        if name.endswith("_p"):
+            return "< 0.001" if value < 0.001 else f"{value:.2g}"
+        return f"{value:.0%}" if name.endswith("_kept") else f"{value:.1%}"
 
-    header = [name.replace("_", " ") for name in rows[0]]
-    return [header, *([cell(*item) for item in row.items()] for row in rows)]
+    names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    header = [_COLUMNS.get(name, name.replace("_", " ")) for name in names]
+    return [header, *([cell(name, row[name]) for name in names] for row in rows)]
 
 
 def _difference(row: Row, suffix: str) -> str:
@@ -118,12 +181,16 @@ def percent(share: float | None) -> str:
 
 
 def class_table(summary: Row) -> list[list[str]]:
-    keys = ("precision", "recall", "f1", "average_precision")
+    columns = {
+        key: scoring_in_words(key) for key in ("precision", "recall", "f1", "average_precision")
+    }
+    if _VOC in summary:
+        columns["voc_average_precision"] = "VOC's 11-point"
     rows = [
-        [name, f"{scores['n_images']:,}", *(percent(scores[key]) for key in keys)]
+        [name, f"{scores['n_images']:,}", *(percent(scores[key]) for key in columns)]
         for name, scores in summary["per_class"].items()
     ]
-    return [["class", "images", "precision", "recall", "F1", "average precision"], *rows]
+    return [["class", "images", *columns.values()], *rows]
 
 
 def coverage_table(summary: Row) -> list[list[str]]:

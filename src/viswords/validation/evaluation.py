@@ -51,6 +51,8 @@ class Evaluation(Tabular):
         overlaps (ndarray): for each image, whether it is among those or in such a group.
         groups (ndarray): a number for each image, shared by its group and its near copies.
         strangeness (ndarray): images x reasons. An image with a value over 1 is unfamiliar.
+        is_voc (bool): whether the data is Pascal VOC's. Then `summary` gives VOC 2007's 11-point
+            average precision beside the usual one, which is not interpolated.
 
     Examples:
         >>> import viswords as vw
@@ -71,6 +73,7 @@ class Evaluation(Tabular):
     overlaps: np.ndarray
     groups: np.ndarray
     strangeness: np.ndarray
+    is_voc: bool = False
 
     def confusion(self) -> np.ndarray:
         """Count the answers.
@@ -114,6 +117,10 @@ class Evaluation(Tabular):
             }
             for at, name in enumerate(truth.classes)
         }
+        if self.is_voc:
+            on_voc = metrics.voc_average_precisions(truth, self.probabilities).tolist()
+            for scores, precision in zip(per_class.values(), on_voc, strict=True):
+                scores["voc_average_precision"] = precision if scores["n_images"] else None
         return {
             "multilabel": truth.multilabel,
             **self._scores(np.arange(len(truth))),
@@ -176,7 +183,13 @@ class Evaluation(Tabular):
 
     def _scores(self, images: np.ndarray) -> dict[str, Any]:
         answers = Answers(self.probabilities[images], self.predicted[images])
-        return scores_with_intervals(self.truth.take(images), answers, self.groups[images])
+        truth = self.truth.take(images)
+        scores = scores_with_intervals(truth, answers, self.groups[images])
+        if self.is_voc:
+            scores[metrics.VOC_RANKED] = metrics.voc_mean_average_precision(
+                truth, answers.probabilities
+            )
+        return scores
 
     def _stated(self) -> np.ndarray:
         """The probabilities that `predict` states, over the model's own classes."""
@@ -261,6 +274,7 @@ def evaluate_model(
         overlaps=np.isin(readable, overlap.images),
         groups=groups[readable],
         strangeness=strangeness[readable],
+        is_voc=metrics.is_voc(dataset.labels),
     )
 
 

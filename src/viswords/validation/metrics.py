@@ -1,5 +1,6 @@
 """Scores, equal to scikit-learn's. Entries that the labels mark as unsure count neither way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from viswords.classifiers.answers import Answers
 from viswords.data.labelled import Labels
 
 RANKED = "mean_average_precision"
+VOC_RANKED = "voc_mean_average_precision"
 _CALIBRATION_BINS = 10
 
 
@@ -68,14 +70,44 @@ def average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
 
     A class that no image is given any chance of gets 0, rather than what guessing would.
     """
+    return _for_each_class(truth, scores, lambda _, precisions: np.mean(precisions))
+
+
+def voc_average_precisions(truth: Labels, scores: np.ndarray) -> np.ndarray:
+    """Pascal VOC 2007's kind: the mean of the best precisions at recalls from 0, 0.1, ... 1 on.
+
+    Images with equal scores count together, so that their order never matters.
+    """
+
+    def at_eleven_points(hits: np.ndarray, precisions: np.ndarray) -> float:
+        reached = 10 * hits >= np.arange(11)[:, None] * len(hits)
+        return float((precisions * reached).max(axis=1).mean())
+
+    return _for_each_class(truth, scores, at_eleven_points)
+
+
+def voc_mean_average_precision(truth: Labels, scores: np.ndarray) -> float:
+    precisions = voc_average_precisions(truth, scores)
+    return mean_of(precisions[~np.isnan(precisions)])
+
+
+def is_voc(labels: Labels) -> bool:
+    """Only VOC's lists, and the tables that are made from them, mark entries as difficult."""
+    return labels.multilabel and labels.unsure is not None
+
+
+def _for_each_class(
+    truth: Labels, scores: np.ndarray, average: Callable[[np.ndarray, np.ndarray], float]
+) -> np.ndarray:
+    """`average` gets the hits and the precision at the score of each of a class's positives."""
     results = np.full(len(truth.classes), np.nan)
     for at, counts in enumerate(counted_entries(truth).T):
         ranked = np.sort(scores[counts, at])
         positives = np.sort(scores[truth.indicator[:, at], at])
         if len(positives):
             hits = len(positives) - np.searchsorted(positives, positives)
-            results[at] = np.mean(hits / (len(ranked) - np.searchsorted(ranked, positives)))
-            results[at] *= ranked.any()
+            precisions = hits / (len(ranked) - np.searchsorted(ranked, positives))
+            results[at] = average(hits, precisions) * ranked.any()
     return results
 
 
