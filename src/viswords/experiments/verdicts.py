@@ -6,6 +6,8 @@ from viswords.errors import counted
 from viswords.experiments.recommendation import WORTH_HAVING
 from viswords.experiments.summary import Row, paired
 
+_BY_CHANCE = 0.05
+
 Pair = tuple[Row, Row]
 """A method's row, and that of the rival that it is said to beat."""
 
@@ -25,13 +27,16 @@ def verdict_on(claim: str, pairs: Sequence[Pair], held_out_ratio: float) -> Row:
     else:
         wins, losses = sum(low > 0 for low, _ in intervals), sum(high < 0 for _, high in intervals)
         evidence += f" By the 95% intervals, clearly ahead in {wins} and behind in {losses}."
-        if wins:
-            verdict = "held" if 2 * wins > len(leads) and not losses else "partly held"
         # Folds that all tie give an interval of no width, which rules nothing out.
-        elif 2 * sum(low < high <= WORTH_HAVING for low, high in intervals) > len(leads):
+        ruled_out = sum(low < high <= WORTH_HAVING for low, high in intervals)
+        if 2 * wins > len(leads) and not losses:
+            verdict = "held"
+        elif wins > max(losses, _BY_CHANCE * len(leads)):
+            verdict = "partly held"
+        elif 2 * ruled_out > len(leads) or (losses > wins and sum(leads) < 0):
             verdict = "not held"
         else:
-            verdict = "not held" if 2 * losses > len(leads) else "undecided"
+            verdict = "undecided"
     return {"claim": claim, "verdict": verdict, "evidence": evidence}
 
 

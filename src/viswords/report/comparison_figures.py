@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -78,7 +79,8 @@ def comparison_sheet(
     n_columns = _column_count(len(panels), per_experiment)
     n_rows = -(-len(panels) // n_columns)
     size = (6.4, 8.4, 9.6, 11.2)[n_columns - 1], 2.8 * n_rows + 0.8
-    figure, legend = Figure(size, layout="constrained"), {}
+    figure = Figure(size, layout="constrained")
+    legend: dict[str, Artist] = {}
     for at, (title, method, rows) in enumerate(panels):
         leader = figure.axes[at - at % per_experiment] if at % per_experiment else None
         ax = figure.add_subplot(n_rows, n_columns, at + 1, sharey=leader)

@@ -37,7 +37,7 @@ def _family_for(character: str) -> str | None:
     """The name of a font that has it: "" if the usual fonts do, and None if none does."""
     if character == "\n" or " " <= character <= "~":
         return ""
-    usual = (font_manager.FontProperties([family]) for family in rcParams["font.family"])
+    usual = (font_manager.FontProperties(family=[family]) for family in rcParams["font.family"])
     if any(_has(font_manager.findfont(font), character) for font in usual):
         return ""
     return _installed_family_for(character) if character.isprintable() else None

@@ -33,7 +33,7 @@ from viswords.validation.metrics import counted_entries
 
 _MOST_MISTAKES, _MOST_TOPICS, _MOST_CONFUSED_CLASSES, _MOST_CONFUSIONS = 24, 500, 150, 10
 _THUMBNAIL_SIZE = 200
-_LETTERS_ACROSS = 40
+_LETTERS_ACROSS = 90
 _MEASURES = {"m1": "M1", "m2": "M2", "m3_of_m1": "M3 of M1", "m3_of_m2": "M3 of M2"}
 
 
@@ -94,7 +94,7 @@ def _confusion(evaluation: Evaluation) -> dict[str, Any]:
         "counts": counts[part].tolist(),
         "shades": np.ceil(5 * shares[part]).astype(int).tolist(),
         "turns_names": len(shown) * max(len(str(names[at])) for at in shown) > _LETTERS_ACROSS,
-        "n_digits": max(len(str(counts.max())), 1.4),
+        "n_digits": len(str(counts.max())),
         "n_hidden": len(names) - len(shown),
     }
 
