@@ -13,16 +13,18 @@ from pictures import write_classes
 import viswords as vw
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# test_walkthroughs.py follows these from top to bottom, on their own images.
+WALKTHROUGHS = {ROOT / "docs/tutorial.md", *ROOT.glob("docs/examples/*.md")}
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def reference():
     """The names in the manual's reference, each with the methods that it lists."""
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     entries = re.findall(r"^\.\. auto\w+:: (\S+)\n(?: +:members: (.*))?", page, re.MULTILINE)
     return {name: re.findall(r"\w+", methods) for name, methods in entries}
 
@@ -45,7 +47,11 @@ def among_photos(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page not in WALKTHROUGHS],
+    ids=lambda page: page.name,
+)
 def test_the_python_examples_run(page, among_photos):
     names = {}
     for example in examples(page):
@@ -54,8 +60,20 @@ def test_the_python_examples_run(page, among_photos):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists(), link
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    pages = {page.relative_to(ROOT).as_posix() for page in PAGES}
+    assert {page for page in pages if f"]({page})" not in readme} == {
+        "README.md", "docs/index.md", "docs/contributing.md",
+    }  # fmt: skip
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {vw.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def test_the_reference_has_every_public_name():
