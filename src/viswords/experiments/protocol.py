@@ -94,7 +94,7 @@ class Findings(Tabular):
 
     def verdict_lines(self) -> list[str]:
         return [
-            f"{each['verdict'].capitalize()}: {each['claim']} {each['evidence']}"
+            f"{each['verdict'].capitalize()}: the claim that {each['claim']} {each['evidence']}"
             for each in self.verdicts
         ]
 

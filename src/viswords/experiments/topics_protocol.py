@@ -22,7 +22,7 @@ from viswords.validation.splits import assign_parts
 
 _NEIGHBOURS = 10
 _ALWAYS_YES = 2 / 3
-_METHODS = ("topics-images (random start)", "topics-images")
+_METHODS = ("topics-images", "topics-images (random start)")
 _SCALINGS = {"plain counts": CountVectors(False), "unit length": CountVectors(True)}
 
 
@@ -145,7 +145,7 @@ class TopicsProtocol:
 def _verdicts(findings: Findings, ratio: float) -> list[Row]:
     """The paper's claim as it ran it, and then with each of our variants."""
     claims = {
-        ("for each category", "plain counts"): "as in the paper",
+        ("for each category", "plain counts"): "in the paper's protocol",
         ("for each category", "unit length"): "with histograms of unit length",
         ("one for all", "plain counts"): "with one codebook for all categories",
     }
@@ -157,7 +157,10 @@ def _verdicts(findings: Findings, ratio: float) -> list[Row]:
             if (rows[0]["codebook"], rows[0]["histogram"]) == experiment
             for pair in against(rows, "topics-images", "kmeans")
         ]
-        verdicts.append(verdict_on(f"topics beat k-means of the same size, {how}.", pairs, ratio))
+        verdict = verdict_on(f"topics beat k-means of the same size, {how}.", pairs, ratio)
+        if useless := sum(max(a["mean"], b["mean"]) < _ALWAYS_YES for a, b in pairs):
+            verdict["evidence"] += f" In {useless}, both score less than always answering yes."
+        verdicts.append(verdict)
     return verdicts
 
 

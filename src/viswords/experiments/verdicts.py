@@ -26,7 +26,11 @@ def verdict_on(claim: str, pairs: Sequence[Pair], held_out_ratio: float) -> Row:
         verdict, evidence = "undecided", f"{evidence} One split gives no intervals."
     else:
         wins, losses = sum(low > 0 for low, _ in intervals), sum(high < 0 for _, high in intervals)
-        evidence += f" By the 95% intervals, clearly ahead in {wins} and behind in {losses}."
+        evidence += (
+            f" By the 95% intervals, clearly ahead in {wins} and clearly behind in {losses}."
+            if wins or losses
+            else " Every 95% interval holds zero."
+        )
         # Folds that all tie give an interval of no width, which rules nothing out.
         ruled_out = sum(low < high <= WORTH_HAVING for low, high in intervals)
         if 2 * wins > len(leads) and not losses:

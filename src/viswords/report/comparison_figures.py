@@ -23,6 +23,8 @@ _MARKERS = "oD^v<>"
 _RECOMMENDED = "#009e73"
 _MOST_LINES = 2
 _MOST_TICKS = 5
+# For one to four columns of panels.
+_SHEET_INCHES, _TITLE_LETTERS = (6.4, 8.4, 9.6, 11.2), (70, 44, 36, 33)
 
 
 def plot_comparison(
@@ -78,17 +80,19 @@ def comparison_sheet(
     per_experiment = len(panels) // len(experiments)
     n_columns = _column_count(len(panels), per_experiment)
     n_rows = -(-len(panels) // n_columns)
-    size = (6.4, 8.4, 9.6, 11.2)[n_columns - 1], 2.8 * n_rows + 0.8
+    size = _SHEET_INCHES[n_columns - 1], 2.8 * n_rows + 0.8
     figure = Figure(size, layout="constrained")
     legend: dict[str, Artist] = {}
     for at, (title, method, rows) in enumerate(panels):
-        leader = figure.axes[at - at % per_experiment] if at % per_experiment else None
+        # Experiments that have one level of chance have one scale too.
+        place = at if chance else at % per_experiment
+        leader = figure.axes[at - place] if place else None
         ax = figure.add_subplot(n_rows, n_columns, at + 1, sharey=leader)
         _plot_methods(rows, ax, name_in_title=per_experiment > 1)
         if chance:
             ax.axhline(100 * chance, color=_COLOURS[3], lw=1, ls="-.", label="always answering yes")
         names = [title, method_in_words(method) * (per_experiment > 1)]
-        lines = [textwrap.fill(name, 110 // max(n_columns, 2)) for name in names if name]
+        lines = [textwrap.fill(name, _TITLE_LETTERS[n_columns - 1]) for name in names if name]
         ax.set_title(as_text("\n".join(lines)), fontsize="medium", loc="left")
         if at % n_columns == 0:
             ax.set_ylabel(_axis_name(scoring))

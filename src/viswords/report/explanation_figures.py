@@ -133,7 +133,7 @@ def _neighbour_sheet(explanation: Explanation) -> Figure:
     votes = sum(explanation.label in neighbour.labels for neighbour in neighbours)
     figure.suptitle(
         f"{_title(explanation)}\nOf the {counted(len(neighbours), 'most similar training image')}, "
-        f"votes for: {votes}, against: {len(neighbours) - votes}."
+        f"{votes} voted for it and {len(neighbours) - votes} against."
     )
     places = figure.add_gridspec(n_rows, 6)
     ax = figure.add_subplot(places[:, :2])
@@ -142,7 +142,7 @@ def _neighbour_sheet(explanation: Explanation) -> Figure:
     for at, neighbour in enumerate(shown):
         side = "for" if explanation.label in neighbour.labels else "against"
         labels = ", ".join(map(str, neighbour.labels))
-        caption = f"{side}: {labels}\ndistance {neighbour.distance:.3g}"
+        caption = f"{labels}\n{side}, at distance {neighbour.distance:.3g}"
         ax = figure.add_subplot(places[at // 4, 2 + at % 4])
         show_file(ax, neighbour.image, caption, "give the training\nimages with --data\nto see it")
     return figure
