@@ -25,6 +25,7 @@ def npy(array):
     return stream.getvalue()
 
 
+@pytest.mark.portable
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.vw")), ids=lambda path: path.stem)
 def test_released_models_open_and_predict_as_before(path):
     expected = json.loads((FIXTURES / "probabilities.json").read_text())[path.name]

@@ -1,9 +1,28 @@
 """Commands for the user to paste into a shell."""
 
+import re
 import shlex
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 
 from viswords.settings import FLAGS, Settings
+
+_PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:-]+")
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Quote for a POSIX shell, or on Windows for both cmd.exe and PowerShell."""
+    if sys.platform == "win32":
+        return " ".join(map(_quoted_for_windows, words))
+    return shlex.join(words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    # subprocess.list2cmdline would leave bare what only shells mind, such as & ( ) and commas.
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # Backslashes count double before a quote, and both shells read two quotes as one.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def path_argument(path: object) -> str:
@@ -29,8 +48,9 @@ def train_command(
             words.append(FLAGS[name] if value else FLAGS[name].replace("--", "--no-"))
         else:
             words += [FLAGS[name], _as_typed(name, value)]
-    comment = f"  # and in Python: {', '.join(python_only)}" if python_only else ""
-    return shlex.join(words) + comment
+    gap = "\n" if sys.platform == "win32" else "  "  # cmd.exe would pass a comment on as arguments
+    comment = f"{gap}# and in Python: {', '.join(python_only)}" if python_only else ""
+    return command_line(words) + comment
 
 
 def _is_nameable(features: object) -> bool:

@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from viswords.runtime.archive import MODEL
 from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import check_folder
 from viswords.settings import Settings
-from viswords.shell_command import path_argument
+from viswords.shell_command import command_line, path_argument
 
 
 @click.command()
@@ -52,4 +51,4 @@ def demo(output: str, **options: Any) -> None:
 
 
 def _typed(path: Path) -> str:
-    return shlex.quote(path_argument(path))
+    return command_line([path_argument(path)])

@@ -1,6 +1,7 @@
 """The `viswords` command. Commands import the heavy libraries only when they run."""
 
 import contextlib
+import errno
 import gc
 import importlib
 import logging
@@ -79,9 +80,19 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)  # importing numba makes many objects and no garbage
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a bad file gets our own message
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = 1
+    with contextlib.suppress(OSError):  # standard error may be a closed pipe too
+        status = _run()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)  # without waiting for a thread that is deep in an image
+
+
+def _run() -> int:
     try:
-        status = viswords.main(prog_name="viswords", standalone_mode=False) or 0
+        status = viswords.main(_arguments(), prog_name="viswords", standalone_mode=False) or 0
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
@@ -89,14 +100,26 @@ def main() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         _note("Stopped.")
         status = 128 + signal.SIGINT
-    except BrokenPipeError:
-        status = 1
     except OSError as error:
-        _note(f"Error: {error}.")
+        if not _is_closed_pipe(error):
+            _note(f"Error: {error}.")
         status = 1
     except SystemExit as stop:
         status = stop.code
-    with contextlib.suppress(OSError):
-        sys.stdout.flush()
-        sys.stderr.flush()
-    os._exit(status)  # without waiting for a thread that is deep in an image
+    return int(status)
+
+
+def _arguments() -> list[str]:
+    """Left to find them itself, click on Windows would take p[1].jpg to mean p1.jpg."""
+    if sys.platform == "win32":
+        from viswords.cli.wildcards import expand_wildcards
+
+        return list(expand_wildcards(sys.argv[1:]))
+    return sys.argv[1:]
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        # This is all that Windows says of a write to a pipe whose reader has gone.
+        return error.filename is None and not sys.stdout.isatty()
+    return isinstance(error, BrokenPipeError)

@@ -1,11 +1,10 @@
-import shlex
 from typing import Any
 
 import click
 
 from viswords.cli import options as shared
 from viswords.cli.split import parse_share
-from viswords.shell_command import path_argument
+from viswords.shell_command import command_line, path_argument
 from viswords.tiling.defaults import MOST_PER_CLASS, PURITY, SIZE
 
 _COUNT = shared.Parsed("N", int)
@@ -113,7 +112,7 @@ def tiles(images: tuple[str, ...], output: str, as_json: bool, **options: Any) -
     # With one image there is nothing else to hold out.
     if all(each["n_images"] < 2 for each in summary["classes"]):
         command += ["--group-by", "block"]
-    print(f"\nWrote {cut.headline()}.\nNext: {shlex.join(command)}")
+    print(f"\nWrote {cut.headline()}.\nNext: {command_line(command)}")
 
 
 def _print_classes(classes: list[dict[str, Any]]) -> None:

@@ -51,8 +51,7 @@ def walk_images(folder: str, others: list[str], trail: tuple[Path, ...] = ()) ->
 
 def leads_back(entry: os.DirEntry[str], trail: tuple[Path, ...]) -> bool:
     """Whether a link points to or above a folder on the way here, and so makes a loop."""
-    if not entry.is_symlink():
-        return False
+    # Every folder is resolved, because Windows' junctions do not count as symbolic links.
     target = Path(entry).resolve()
     return any(passed.is_relative_to(target) for passed in trail)
 

@@ -3,7 +3,8 @@
 import contextlib
 import os
 import secrets
-import tempfile
+import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +13,9 @@ from viswords.errors import InputError
 from viswords.runtime.file_kinds import FileKind
 
 StrPath = str | os.PathLike[str]
+
+_SHARING_VIOLATIONS = (32, 33)  # Windows' codes for a file that another program holds
+_PAUSES = (0.1, 0.2, 0.5, 1.0)
 
 
 def expand_home(path: StrPath) -> str:
@@ -41,6 +45,13 @@ def has_content(path: StrPath) -> bool:
     return target.is_file() and target.stat().st_size > 0
 
 
+def try_writing_in(folder: Path) -> None:
+    """Raise the system's error if no file can be made in `folder`."""
+    # On Windows, tempfile takes a refusal for a clash of names, and tries two billion others.
+    with _partial_in(folder) as partial:
+        partial.open("xb").close()
+
+
 def check_writable(path: StrPath, kind: FileKind, inputs: Iterable[object] = ()) -> None:
     """Fail now, rather than after the long work, unless a file of `kind` may be written here.
 
@@ -50,7 +61,7 @@ def check_writable(path: StrPath, kind: FileKind, inputs: Iterable[object] = ())
     with explained(path):
         if target.exists():
             _check_replaceable(path, kind, inputs)
-        tempfile.TemporaryFile(dir=target.parent).close()
+        try_writing_in(target.parent)
 
 
 def check_outputs(outputs: Iterable[tuple[StrPath, FileKind]], inputs: Iterable[object]) -> None:
@@ -71,11 +82,27 @@ def _check_replaceable(path: StrPath, kind: FileKind, inputs: Iterable[object]) 
         raise InputError(f"{path}: this is a folder. Give the name of a file to write.")
     if not target.is_file():
         raise InputError(f"{path}: this is not an ordinary file. Give the name of a file to write.")
+    if sys.platform == "win32":
+        _check_windows_lets_go(path)
     if has_content(target) and not kind.recognises(target):
         raise InputError(
             f"{path}: this file exists and is not {kind.name}, so it is not replaced. "
             "Choose another name for the output, or move the file away."
         )
+
+
+def _check_windows_lets_go(path: StrPath) -> None:
+    """Unlike other systems, Windows will not replace a file that is read-only or open."""
+    target = target_of(path)
+    if not os.access(target, os.W_OK):
+        raise InputError(f"{path}: this file is read-only. Choose another name for the output.")
+    # Giving a file its own name changes nothing, but is refused just as replacing it would be.
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            target.rename(target)
+            return
+        time.sleep(pause)  # A virus scanner, or another command that reads it, soon lets go.
+    target.rename(target)
 
 
 def _is_among(target: Path, inputs: Iterable[object]) -> bool:
@@ -95,7 +122,7 @@ def check_folder(
     folder, inputs = expanded(path), list(inputs)
     with explained(path):
         nearest = next(place for place in (folder, *folder.parents) if place.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        try_writing_in(nearest)
     if nearest == folder:
         for name, kind in kinds.items():
             check_writable(folder / name, kind, inputs)
@@ -106,7 +133,7 @@ def make_folder(path: StrPath) -> Path:
     folder = expanded(path)
     with explained(path):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        try_writing_in(folder)
     return folder
 
 
@@ -115,7 +142,7 @@ def replacing(path: StrPath, kind: FileKind) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only once everything is on the disk."""
     check_writable(path, kind)
     target = target_of(path)
-    with explained(path), _partial_for(target) as partial:
+    with explained(path), _partial_in(target.parent) as partial:
         with _writing(partial, target) as stream:
             yield stream
         partial.replace(target)
@@ -139,7 +166,7 @@ def write_together(
         partials: dict[Path, Path] = {}
         for path, content in contents.items():
             check_writable(path, kind if isinstance(kind, FileKind) else kind[path], partials)
-            partials[path] = stack.enter_context(_partial_for(target_of(path)))
+            partials[path] = stack.enter_context(_partial_in(target_of(path).parent))
             with explained(path), _writing(partials[path], target_of(path)) as stream:
                 stream.write(content)
         _swap_in(partials)
@@ -164,8 +191,8 @@ def _swap_in(partials: Mapping[Path, Path]) -> None:
 
 
 @contextlib.contextmanager
-def _partial_for(target: Path) -> Iterator[Path]:
-    partial = target.with_name(f".viswords-{secrets.token_hex(6)}.partial")
+def _partial_in(folder: Path) -> Iterator[Path]:
+    partial = folder / f".viswords-{secrets.token_hex(6)}.partial"
     try:
         yield partial
     finally:
@@ -188,6 +215,11 @@ def explained(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if getattr(error, "winerror", None) in _SHARING_VIOLATIONS:
+            raise InputError(
+                f"{path}: another program has this open, so it cannot be replaced. "
+                "Close it there, or choose another name for the output."
+            ) from None
         raise InputError(
             f"{path}: cannot write here ({error.strerror}). "
             "Choose a folder that exists, is writable and has free space."

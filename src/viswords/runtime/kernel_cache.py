@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+from viswords.runtime.files import try_writing_in
 
 if TYPE_CHECKING:
     from numba.core.caching import IndexDataCacheFile
 
-_HELPER_FILES = ("jit.py", "kernel_cache.py", "simd.py", "dot_products.py")
+_HELPER_FILES = ("jit.py", "kernel_cache.py", "simd.py", "dot_products.py", "short_products.py")
 
 
 def cache_for(function: Callable[..., object]) -> object:
@@ -63,7 +65,26 @@ class _SealedFiles:
         return key, self._source_stamp, _helpers_digest(), numba.__version__
 
 
+class _PromptLocator:
+    """numba tries a folder with tempfile, which hangs on Windows if the folder is not writable."""
+
+    get_cache_path: Callable[[], str]
+
+    def ensure_cache_path(self) -> None:
+        folder = Path(self.get_cache_path())
+        folder.mkdir(parents=True, exist_ok=True)
+        try_writing_in(folder)
+
+
+class _PromptCacheImpl(CompileResultCacheImpl):
+    _locator_classes = tuple(
+        type(locator.__name__, (_PromptLocator, locator), {})
+        for locator in CompileResultCacheImpl._locator_classes
+    )
+
+
 class _KernelCache(FunctionCache):
+    _impl_class = _PromptCacheImpl
     _cache_file: object
 
     def __init__(self, function: Callable[..., object]) -> None:
