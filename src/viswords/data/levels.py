@@ -1,10 +1,17 @@
-"""The black and the white of windows of an image: values near the ends of their range."""
+"""The black and the white of an image, or of its windows: values near the ends of their range."""
 
 import numpy as np
 
 from viswords.runtime.jit import helper, kernel
 
 _RUN = 32
+_CORNER = np.zeros(1, np.int64)
+
+
+def levels_of(values: np.ndarray, tail: int) -> tuple[float, float]:
+    """Of float32 values in one dimension, those that `tail` others lie below and above."""
+    black, white = window_levels(values[None], _CORNER, _CORNER, (len(values), 1), tail).flat
+    return float(black), float(white)
 
 
 def window_levels(

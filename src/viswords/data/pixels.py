@@ -24,6 +24,7 @@ from viswords.data.bands import (
 from viswords.data.decoding import ImageFile, bands_in_header, decode, from_pillow
 from viswords.data.flaws import exposure_flaws
 from viswords.data.last_band import is_opacity, mix_in_last_band
+from viswords.data.levels import levels_of
 from viswords.errors import ImageError, InputError, warn
 from viswords.settings import MOST_BANDS
 
@@ -277,8 +278,7 @@ class PixelRule:
             return 0.0, 1.0
         # An odd stride does not lock on to the columns of a usual image width.
         sample = values.ravel()[:: values.size // _MOST_PIXELS_FOR_LEVELS | 1]
-        tail = self.tail_of(len(sample))
-        black, white = -_nth_largest(-sample, tail), _nth_largest(sample, tail)
+        black, white = levels_of(sample, self.tail_of(len(sample)))
         if black == white:  # a few marks on a plain ground
             black, white = float(values.min()), float(values.max())
         return black, white
@@ -331,15 +331,6 @@ def _stored_zero(bands: np.ndarray, known: np.ndarray | None, black: float, whit
     return max(darkest, min(black - 2 * (white - black), 0)) if darkest < 0 else darkest
 
 
-def _nth_largest(values: np.ndarray, n: int) -> float:
-    """Counting from 0. Column maxima give a floor for it, so that few values need sorting."""
-    width = min(8 * (n + 1), len(values))
-    maxima = values[: len(values) - len(values) % width].reshape(-1, width).max(axis=0)
-    floor = np.sort(maxima)[-1 - n]
-    above = values[values > floor]
-    return float(np.sort(above)[-1 - n] if len(above) > n else floor)
-
-
 def _as_bands(stored: np.ndarray) -> np.ndarray:
     if stored.dtype.kind not in "buif":
         raise ImageError(
@@ -378,12 +369,13 @@ def luminance(bands: np.ndarray) -> np.ndarray:
 def _chroma(
     bands: np.ndarray, band: int, grey: np.ndarray, full: float, known: np.ndarray | None
 ) -> np.ndarray:
-    chroma = np.zeros_like(grey)
-    where = True if known is None else known
-    np.subtract(bands[..., band], grey, out=chroma, where=where, dtype=np.float32)
+    with np.errstate(over="ignore"):
+        chroma = bands[..., band].astype(np.float32, order="C")
+    if known is not None:
+        chroma[~known] = grey[~known]
+    chroma -= grey
     chroma /= np.float32(full)
-    np.clip(chroma, -2, 2, out=chroma)
-    return chroma
+    return np.asarray(chroma.clip(-2, 2, out=chroma))
 
 
 def as_rgb(pixels: np.ndarray, black: float = 0.0) -> np.ndarray:

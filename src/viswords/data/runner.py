@@ -65,7 +65,8 @@ def map_images_then(
     numbered = ((at, images[at]) for at in (range(len(images)) if order is None else order))
     tasks = batches(numbered, min(max(len(images) // 16, 1), per_task))
     with runtime.progress(title, len(images)) as advance:
-        for outcomes in runtime.spread(_Task(function, in_bulk, runtime.cache), tasks):
+        work = _Task(function, in_bulk, runtime.cache)
+        for outcomes in runtime.spread_images(work, tasks, len(images)):
             advance(len(outcomes))
             yield from outcomes
 

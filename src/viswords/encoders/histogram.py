@@ -63,6 +63,8 @@ class Histogram(Encoder):
         projection = Projection.fit(sample.descriptors, settings.pca) if settings.pca else None
         points = projection.apply(sample.descriptors) if projection else sample.descriptors
         codebook = learn_words(for_clustering(points), sample.bounds, settings, runtime)
+        if not settings.exact:
+            codebook = codebook.stepped()
         words = np.arange(len(codebook), dtype=np.int32)
         return cls(settings.grid, projection, codebook, words, None, settings.kernel_map)
 

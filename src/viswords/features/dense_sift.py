@@ -12,6 +12,7 @@ import numpy as np
 from viswords.errors import InputError
 from viswords.features import dense_sift_kernels as kernels
 from viswords.features.base import Extractor, Features
+from viswords.features.lattice import fill_lattice
 from viswords.presets import DENSE_SIFT_OF_PRESET
 from viswords.settings import Settings, check_amount, check_whole
 
@@ -19,6 +20,7 @@ _SIZE_PER_SIGMA = 6
 _WINDOW_SIGMA_IN_BINS = 1.5
 _LARGEST_SIZE = 64
 _STEP_AMONG_OTHERS = 5
+_NO_SPANS = np.empty(0, np.float32)
 
 
 @dataclass
@@ -87,17 +89,17 @@ class DenseSIFT(Extractor):
         descriptors = np.empty((len(xy), 128), np.uint8)
 
         margin = len(_gaussian_taps(largest)) - 1
-        padded = np.pad(pixels, ((margin, margin), (margin, margin + kernels.LANES)), mode="edge")
+        padded = np.empty((height + 2 * margin, width + 2 * margin + kernels.LANES), np.float32)
+        kernels.pad(np.ascontiguousarray(pixels, np.float32), margin, padded)
         smoothed = np.zeros((height + 2, width + 2 + kernels.LANES), np.float32)
         line, rings = np.empty(padded.shape[1], np.float32), kernels.rings_for(width, largest)
         for size, first, shape, part in grids:
             kernels.smooth(padded, margin, width, _gaussian_taps(size), line, smoothed)
-            least = np.full(shape, float(self.min_contrast) * (3 * size + 1) ** 2)
-            if spans_at:
-                least *= spans_at(xy[part].reshape(*shape, 2))
+            spans = spans_at(xy[part].reshape(*shape, 2)).ravel() if spans_at else _NO_SPANS
+            least_mass = float(self.min_contrast) * (3 * size + 1) ** 2
             kernels.describe(
-                smoothed, width, size, step, first, _window(size), least.ravel(), bool(self.root),
-                rings, descriptors[part].reshape(*shape, 128),
+                smoothed, width, size, step, first, _window(size), least_mass, spans,
+                bool(self.root), rings, descriptors[part].reshape(*shape, 128),
             )  # fmt: skip
         return Features(descriptors, xy.copy(), patch_sizes.copy(), (width, height))
 
@@ -116,17 +118,19 @@ def _layout(
     width: int, height: int, step: int, sizes: tuple[int, ...]
 ) -> tuple[list[_Grid], np.ndarray, np.ndarray]:
     """The scales that fit, and each descriptor's centre and side. Tiles all have the same."""
-    grids, centres, sides, done = [], [], [], 0
+    grids, done = [], 0
     for size in sizes:
         first = 3 * (max(sizes) - size) // 2  # so that all scales share their centres
-        xs, ys = (np.arange(first, side - 3 * size, step) + 1.5 * size for side in (width, height))
-        xy = np.empty((len(ys), len(xs), 2), np.float32)
-        xy[..., 0], xy[..., 1] = xs, ys[:, None]
-        centres.append(xy.reshape(-1, 2))
-        sides.append(np.full(count := len(xs) * len(ys), 4 * size, np.float32))
-        if count:
-            grids.append(_Grid(size, first, (len(ys), len(xs)), slice(done, done := done + count)))
-    return grids, np.concatenate(centres), np.concatenate(sides)
+        rows, columns = (len(range(first, side - 3 * size, step)) for side in (height, width))
+        if count := rows * columns:
+            grids.append(_Grid(size, first, (rows, columns), slice(done, done + count)))
+            done += count
+    xy, sides = np.empty((done, 2), np.float32), np.empty(done, np.float32)
+    for size, first, (rows, columns), part in grids:
+        centres = np.arange(max(rows, columns)) * step + (first + 1.5 * size)
+        fill_lattice(centres[:columns], centres[:rows], xy[part])
+        sides[part] = 4 * size
+    return grids, xy, sides
 
 
 @functools.cache

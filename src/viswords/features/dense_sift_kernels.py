@@ -25,6 +25,20 @@ _ROOM = 2.0**30 / _LARGEST_GRADIENT
 
 
 @kernel
+def pad(pixels: np.ndarray, margin: int, padded: np.ndarray) -> None:
+    """Copy the pixels to (`margin`, `margin`), and repeat their edges all around."""
+    height, width = pixels.shape
+    for y in range(len(padded)):
+        row, target = pixels[min(max(y - margin, 0), height - 1)], padded[y]
+        for x in range(margin):
+            target[x] = row[0]
+        for x in range(width):
+            target[np.uintp(margin + x)] = row[x]
+        for x in range(margin + width, len(target)):
+            target[x] = row[width - 1]
+
+
+@kernel
 def smooth(
     padded: np.ndarray,
     margin: int,
@@ -136,14 +150,16 @@ def describe(
     step: int,
     first: int,
     window: np.ndarray,
-    least_masses: np.ndarray,
+    least_mass: float,
+    spans: np.ndarray,
     root: bool,
     rings: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> None:
     """Fill `out` (rows, columns, 128). The first descriptor's first bin is at (`first`, `first`).
 
-    `window` weighs the 128 values. A descriptor whose values sum to its least mass or less is zero.
+    `window` weighs the 128 values. A descriptor whose values sum to `least_mass` or less is zero.
+    That is multiplied by its entry in `spans`, if there are any.
     """
     height = len(smoothed) - 2
     shift = 0
@@ -194,5 +210,5 @@ def describe(
                 _four_bins(bins, row2 + x, apart), _four_bins(bins, target + x, apart)
             )
             raw = simd.join(upper, lower) * weights
-            least_mass = least_masses[written + column]
-            store(out, 128 * (written + column), _normalise(raw, least_mass, root))
+            least = least_mass * spans[written + column] if len(spans) else least_mass
+            store(out, 128 * (written + column), _normalise(raw, least, root))

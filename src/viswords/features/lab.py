@@ -11,6 +11,7 @@ from PIL import Image
 
 from viswords.data.bands import RGB
 from viswords.features.base import Extractor, Features
+from viswords.features.lattice import fill_lattice
 from viswords.features.views import View
 from viswords.settings import Settings, check_whole
 
@@ -97,7 +98,7 @@ def lab_image(
         return np.asarray(lightness[None])
     red, blue = (_shrunk(pixels[..., band], max_size) for band in (1, 2))
     a, b = (red * of_red + blue * of_blue for of_red, of_blue in (_A_OF_CHROMA, _B_OF_CHROMA))
-    return np.stack([lightness, a, b])
+    return np.array([lightness, a, b])
 
 
 def holds_bands(lab: np.ndarray) -> bool:
@@ -149,7 +150,7 @@ def placed(
     """Give descriptors the centres and sides that they have in the image before shrinking."""
     rows, columns = places
     across, down = image_size[0] / lab.shape[2], image_size[1] / lab.shape[1]
-    xy = np.empty((len(rows), len(columns), 2), np.float32)
-    xy[..., 0], xy[..., 1] = (columns + 0.5) * across - 0.5, (rows[:, None] + 0.5) * down - 0.5
+    xy = np.empty((len(rows) * len(columns), 2), np.float32)
+    fill_lattice((columns + 0.5) * across - 0.5, (rows + 0.5) * down - 0.5, xy)
     sides = np.full(len(descriptors), side * max(across, down), np.float32)
-    return Features(descriptors, xy.reshape(-1, 2), sides, image_size)
+    return Features(descriptors, xy, sides, image_size)

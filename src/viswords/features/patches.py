@@ -122,13 +122,22 @@ def _describe(
     for row in range(len(rows)):
         for column in range(len(columns)):
             top, left = rows[row] - _SIDE // 2, columns[column] - _SIDE // 2
-            terms, at = simd.repeat(np.float32(0), WIDTH), 0
-            for band in range(len(lab)):
+            # Lightness has the first 24 terms, and colour the last 8.
+            coarse, at = simd.repeat(np.float32(0), 16), 0
+            fine = hues = simd.repeat(np.float32(0), 8)
+            for y in range(_SIDE):
+                for x in range(_SIDE):
+                    value = lab[0, np.uintp(top + y), np.uintp(left + x)]
+                    coarse = coarse + load(basis, at, 16) * value
+                    fine = fine + load(basis, at + 16, 8) * value
+                    at += WIDTH
+            for band in range(1, len(lab)):
                 for y in range(_SIDE):
                     for x in range(_SIDE):
                         value = lab[band, np.uintp(top + y), np.uintp(left + x)]
-                        terms = terms + load(basis, at, WIDTH) * value
+                        hues = hues + load(basis, at + 24, 8) * value
                         at += WIDTH
+            terms = simd.join(coarse, simd.join(fine, hues))
             variance = simd.total(terms * terms)
             if variance >= _FLAT_VARIANCE:
                 scale = 1 / np.sqrt(variance + _FAINT_VARIANCE)

@@ -23,7 +23,7 @@ def shape_counter(
     def spans_at(xy: np.ndarray) -> np.ndarray:
         rows = nearest_windows(tops, size[1], xy[:, 0, 1])
         columns = nearest_windows(lefts, size[0], xy[0, :, 0])
-        return np.asarray(lighting.spans[np.ix_(rows, columns)] / unit)
+        return np.asarray(lighting.spans[np.ix_(rows, columns)] / unit, np.float32)
 
     words = encoder.words(extractor.describe_with_spans(grey, spans_at))
     in_crop, lattices = extractor.lattices(size), []

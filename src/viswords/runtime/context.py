@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict, cast
 
 from viswords.runtime.cache import Cache
 from viswords.runtime.files import StrPath, make_folder
+from viswords.runtime.processes import Helpers, Task
 from viswords.runtime.progress import Advance, progress_bar
 from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
 from viswords.settings import RUNTIME_OPTIONS
@@ -50,10 +51,19 @@ class Runtime:
     show_progress: bool = False
     scratch: StrPath | None = None
     device: str | None = None
+    helpers: Helpers | None = None
 
     def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Map in order, on the cluster if there is one. For work on images."""
         return (self.cluster or self.threads).map(function, items)
+
+    def spread_images(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], n_images: int
+    ) -> Iterator[Result]:
+        """As `spread`, for lists of images, which may be many and small."""
+        if self.helpers is None:
+            return self.spread(function, tasks)
+        return self.helpers.map(function, tasks, n_images)
 
     def progress(self, title: str, total: int | None) -> contextlib.AbstractContextManager[Advance]:
         return progress_bar(title, total, self.show_progress)
@@ -77,6 +87,9 @@ def open_runtime(
             cluster = stack.enter_context(open_cluster(scheduler))
         folder = None if scratch is None else make_folder(scratch)
         store = Cache.default() if cache else None
-        yield Runtime(threads, cluster, store, progress, folder, device)
+        helpers = None
+        if cluster is None and device in (None, "cpu"):
+            helpers = stack.enter_context(contextlib.closing(Helpers(threads)))
+        yield Runtime(threads, cluster, store, progress, folder, device, helpers)
         if store is not None:
             store.trim()

@@ -10,11 +10,23 @@ from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import shortlists
 from viswords.vocabulary.kmeans import coarse_cells, kmeans
-from viswords.vocabulary.search import WIDEST_BYTES, PackedLists, Words, nearest, without_repeats
+from viswords.vocabulary.search import (
+    WIDEST_BYTES,
+    PackedLists,
+    SteppedWords,
+    Words,
+    nearest,
+    stepped,
+    without_repeats,
+)
+from viswords.vocabulary.search_kernel import largest_square
 
 _ROWS_AT_ONCE, _ROWS_PER_CELL = 8192, 128
 """Few enough rows to stay in the processor's cache, but enough to repay loading a shortlist."""
 _LEAST_BYTE_RANGE = 32
+
+_Packed = tuple[Words, PackedLists, PackedLists | None]
+"""The words, the lists that are searched first, and any shortlists."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +75,11 @@ class Codebook(Stage):
             return Codebook(self.centroids[kept])
         return Codebook.around(self.centroids[kept], points, rng, threads)
 
+    def stepped(self) -> "Codebook":
+        """With SIFT's words rounded a little, so that more processors search them quickly."""
+        cells = None if self.cells is None else stepped(self.cells)
+        return Codebook(stepped(self.centroids), cells, self.shortlists)
+
     def __len__(self) -> int:
         return len(self.centroids)
 
@@ -79,27 +96,45 @@ class Codebook(Stage):
             return self._in_floats.assign(descriptors, exact, threads)
         if exact and self.cells is not None:
             return nearest(descriptors, self.centroids, threads)
-        words, first, second = self._packed
 
         def search(part: slice) -> np.ndarray:
-            distinct, runs = without_repeats(descriptors[part])  # flat regions give long runs
-            rows = words.rows(distinct)
-            found = first.search_all(rows)
+            some = descriptors[part]
+            if not (some.flags.c_contiguous and some.flags.writeable):
+                some = some.copy()
+            is_short = self._longest_short_row and largest_square(some) < self._longest_short_row
+            words, first, second = self._stepped if is_short else self._packed
+            distinct, equals = without_repeats(some)  # flat regions give long runs
+            rows = words.rows(some)
+            found = first.search_all(rows, chosen=distinct)
             if second is not None:
-                found = second.search_by_cell(rows, found)
-            return found.take(runs)
+                found = second.search_by_cell(rows, found, distinct)
+            return found.take(equals)
 
         n_cells = 0 if self.cells is None else len(self.cells)
         at_once = max(_ROWS_AT_ONCE, _ROWS_PER_CELL * n_cells)
+        if 0 < len(descriptors) <= at_once:
+            return search(slice(None))
         found = threads.map(search, slices(len(descriptors), at_once))
         return np.concatenate([np.empty(0, np.int32), *found])
 
     @cached_property
-    def _packed(self) -> tuple[Words, PackedLists, PackedLists | None]:
-        words = Words(self.centroids)
+    def _packed(self) -> _Packed:
+        return self._packed_as(Words)
+
+    @cached_property
+    def _stepped(self) -> _Packed:
+        return self._packed_as(SteppedWords)
+
+    def _packed_as(self, kind: type[Words]) -> _Packed:
+        words = kind(self.centroids)
         if self.cells is None or self.shortlists is None:
             return words, words.pack_all(), None
-        return words, Words(self.cells, words.origin).pack_all(), words.pack(self.shortlists)
+        return words, kind(self.cells, words.origin).pack_all(), words.pack(self.shortlists)
+
+    @cached_property
+    def _longest_short_row(self) -> float:
+        searched = [each for each in (self.centroids, self.cells) if each is not None]
+        return min(map(SteppedWords.longest_row, searched))
 
     @cached_property
     def _in_floats(self) -> "Codebook":

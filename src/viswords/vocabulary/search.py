@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viswords.runtime.dot_products import SIGNED_PART, UNSIGNED_PART
+from viswords.runtime.short_products import HAS_SHORT_SUMS, LARGEST_PRODUCT, WORD_STEP
 from viswords.runtime.simd import aligned
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import search_kernel
@@ -13,6 +14,7 @@ from viswords.vocabulary.search_kernel import TILE
 WIDEST_BYTES = 8192
 """Scores of wider uint8 descriptors could overflow 32 bits, so those are searched as floats."""
 
+_SIFT_WIDTH, _SIFT_LENGTH = 128, 512
 _BYTES_PER_LIST = 1 << 18
 _PRODUCTS_PER_TASK = 1 << 31
 _NONE_BARRED = np.empty(0, np.int32)
@@ -34,22 +36,25 @@ class PackedLists:
         ends: np.ndarray,
         barred: np.ndarray = _NONE_BARRED,
     ) -> np.ndarray:
-        lowest = -np.inf if rows.dtype == np.float32 else np.iinfo(np.int32).min
-        scores, words = np.full(len(rows), lowest, rows.dtype), np.zeros(len(rows), np.int32)
+        scores, words = np.empty(len(rows), self.norms.dtype), np.zeros(len(rows), np.int32)
+        scores.fill(-np.inf if rows.dtype == np.float32 else -(2**31))
         search_kernel.search(
             rows, order, starts, ends, self.panels, self.norms, self.ids, barred, scores, words
         )
         return words
 
-    def search_all(self, rows: np.ndarray, barred: np.ndarray = _NONE_BARRED) -> np.ndarray:
+    def search_all(
+        self, rows: np.ndarray, barred: np.ndarray = _NONE_BARRED, chosen: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Search every list, for all the rows or for the `chosen` ones. The others get word 0."""
         starts = np.zeros(len(self.ids), np.int32)
-        order = np.arange(len(rows), dtype=np.int32)
-        return self.search(rows, order, starts, starts + len(rows), barred)
+        order = np.arange(len(rows), dtype=np.int32) if chosen is None else chosen
+        return self.search(rows, order, starts, starts + len(order), barred)
 
-    def search_by_cell(self, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """Search list k for the rows in cell k."""
-        order, bounds = sort_by_cell(cells, len(self.ids))
-        return self.search(rows, order, bounds[:-1], bounds[1:])
+    def search_by_cell(self, rows: np.ndarray, cells: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Search list k for those of the `chosen` rows that are in cell k."""
+        order, bounds = sort_by_cell(cells.take(chosen), len(self.ids))
+        return self.search(rows, chosen.take(order), bounds[:-1], bounds[1:])
 
 
 class Words:
@@ -91,6 +96,41 @@ class Words:
         return self.pack(ids.reshape(-1, length))
 
 
+class SteppedWords(Words):
+    """Words that `stepped` made, for the processors that search those in half the time."""
+
+    def __init__(self, centroids: np.ndarray, origin: np.ndarray | None = None) -> None:
+        super().__init__(centroids)
+        self._lanes = (centroids // WORD_STEP).view(np.uint32)
+
+    @staticmethod
+    def longest_row(centroids: np.ndarray) -> float:
+        """The squared length that a descriptor must stay below, or 0 if they cannot be used."""
+        if not HAS_SHORT_SUMS or not _may_step(centroids) or (centroids % WORD_STEP).any():
+            return 0
+        return LARGEST_PRODUCT**2 / max(search_kernel.largest_square(centroids), 1)
+
+    def rows(self, descriptors: np.ndarray) -> np.ndarray:
+        return descriptors.view(np.uint32)
+
+
+def stepped(centroids: np.ndarray) -> np.ndarray:
+    """Round words like SIFT's to multiples of `WORD_STEP`, which moves them very little."""
+    if not _may_step(centroids):
+        return centroids
+    lengths = np.linalg.norm(centroids.astype(np.float32), axis=1)
+    if lengths.max() > _SIFT_LENGTH + 8 or np.median(lengths) < _SIFT_LENGTH / 2:
+        return centroids
+    steps = np.rint(centroids / WORD_STEP).clip(max=255 // WORD_STEP)
+    too_long = np.linalg.norm(steps, axis=1) * WORD_STEP >= _SIFT_LENGTH
+    steps[too_long] = centroids[too_long] // WORD_STEP
+    return np.asarray(steps * WORD_STEP, np.uint8)
+
+
+def _may_step(centroids: np.ndarray) -> bool:
+    return bool(centroids.dtype == np.uint8 and centroids.shape[1] == _SIFT_WIDTH)
+
+
 def nearest(
     descriptors: np.ndarray, centroids: np.ndarray, threads: Threads = SERIAL
 ) -> np.ndarray:
@@ -114,11 +154,9 @@ def sort_by_cell(cells: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarra
 
 
 def without_repeats(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the rows that differ from the one before, and for every row the one that it equals."""
-    descriptors = np.require(descriptors, None, ["C", "W"])
-    starts, runs = np.empty((2, len(descriptors)), np.intp)
-    n_runs = search_kernel.find_runs(descriptors.view(np.uint8), starts, runs)
-    return descriptors if n_runs == len(runs) else descriptors.take(starts[:n_runs], axis=0), runs
+    """Of contiguous rows: those that differ from the one before, and the one that each equals."""
+    starts, equals = np.empty((2, len(descriptors)), np.int32)
+    return starts[: search_kernel.find_runs(descriptors.view(np.uint8), starts, equals)], equals
 
 
 def _as_lanes(values: np.ndarray, part: type) -> np.ndarray:

@@ -7,8 +7,9 @@ lane is loaded once for all four descriptors.
 import numpy as np
 
 from viswords.runtime import simd
-from viswords.runtime.dot_products import REGISTER_LANES, multiply_add
+from viswords.runtime.dot_products import REGISTER_LANES
 from viswords.runtime.jit import helper, kernel
+from viswords.runtime.short_products import add_products, whole_products
 from viswords.runtime.simd import load
 
 TILE = 2 * REGISTER_LANES
@@ -17,13 +18,14 @@ _NO_WORD = 2**31 - 1
 
 @helper
 def _keep_best(
-    products: simd.Lanes,
+    sums: simd.Lanes,
     norms: simd.Lanes,
     ids: simd.Lanes,
     best: tuple[simd.Lanes, simd.Lanes],
     barred: np.ndarray,
     row: int,
 ) -> tuple[simd.Lanes, simd.Lanes]:
+    products = whole_products(sums)
     scores = products + products - norms
     if barred.size:
         scores = simd.where(ids == barred[row], best[0], scores)
@@ -69,16 +71,22 @@ def search(
             a, b = np.uintp(order[at]), np.uintp(order[min(at + 1, last)])
             c, d = np.uintp(order[min(at + 2, last)]), np.uintp(order[min(at + 3, last)])
             none = simd.repeat(np.int32(0), TILE)
-            best_a, best_b = (zero + scores[a], none), (zero + scores[b], none)
-            best_c, best_d = (zero + scores[c], none), (zero + scores[d], none)
+            best_a, best_b = (
+                (simd.repeat(scores[a], TILE), none),
+                (simd.repeat(scores[b], TILE), none),
+            )
+            best_c, best_d = (
+                (simd.repeat(scores[c], TILE), none),
+                (simd.repeat(scores[d], TILE), none),
+            )
             for tile in range(k * n_tiles, (k + 1) * n_tiles):
                 sum_a = sum_b = sum_c = sum_d = zero
                 for lane in range(n_lanes):
                     column = load(panels, (tile * n_lanes + lane) * TILE, TILE)
-                    sum_a = multiply_add(sum_a, simd.repeat(rows[a, lane], TILE), column)
-                    sum_b = multiply_add(sum_b, simd.repeat(rows[b, lane], TILE), column)
-                    sum_c = multiply_add(sum_c, simd.repeat(rows[c, lane], TILE), column)
-                    sum_d = multiply_add(sum_d, simd.repeat(rows[d, lane], TILE), column)
+                    sum_a = add_products(sum_a, simd.repeat(rows[a, lane], TILE), column)
+                    sum_b = add_products(sum_b, simd.repeat(rows[b, lane], TILE), column)
+                    sum_c = add_products(sum_c, simd.repeat(rows[c, lane], TILE), column)
+                    sum_d = add_products(sum_d, simd.repeat(rows[d, lane], TILE), column)
                 its_norms, its_ids = load(norms, tile * TILE, TILE), load(ids, tile * TILE, TILE)
                 best_a = _keep_best(sum_a, its_norms, its_ids, best_a, barred, a)
                 best_b = _keep_best(sum_b, its_norms, its_ids, best_b, barred, b)
@@ -91,8 +99,8 @@ def search(
 
 
 @kernel
-def find_runs(rows: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> int:
-    """Count the runs of equal rows, and write where each starts, and each row's run."""
+def find_runs(rows: np.ndarray, starts: np.ndarray, equals: np.ndarray) -> int:
+    """Count the runs of equal rows, and write where each starts, and each row's start."""
     count, width = 0, rows.shape[1]
     for row in range(rows.shape[0]):
         differences = 0 if row else 1
@@ -104,8 +112,21 @@ def find_runs(rows: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> int:
         if differences:
             starts[count] = row
             count += 1
-        runs[row] = count - 1
+        equals[row] = starts[count - 1]
     return count
+
+
+@kernel
+def largest_square(rows: np.ndarray) -> int:
+    """The largest squared length among rows of bytes, whose width is a multiple of 32."""
+    largest = np.int32(0)
+    for row in range(len(rows)):
+        squares = simd.repeat(np.int32(0), 32)
+        for at in range(row * rows.shape[1], (row + 1) * rows.shape[1], 32):
+            values = simd.widen(load(rows, at, 32))
+            squares = squares + values * values
+        largest = max(largest, simd.total(squares))
+    return int(largest)
 
 
 @kernel
