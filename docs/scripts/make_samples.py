@@ -4,6 +4,7 @@ They are cut from photographs that ship inside scikit-image, so nothing is downl
 docs/examples/index.md credits the photographers.
 """
 
+import functools
 import sys
 from pathlib import Path
 
@@ -29,8 +30,10 @@ SUBJECTS = ("astronaut", "cat", "coffee", "rocket")
 GROUNDS = ("brick", "grass", "gravel")
 TILE, TILES_PER_CLASS = 72, 40
 SNAPSHOT, SNAPSHOTS_PER_CLASS = 160, 16
+QUAD_CORNERS = ((-1, -1), (-1, 1), (1, 1), (1, -1))
 
 
+@functools.cache
 def photograph(name: str) -> Image.Image:
     return Image.fromarray(PHOTOGRAPHS[name]())
 
@@ -40,6 +43,7 @@ def save(image: Image.Image, path: Path) -> None:
     image.save(path)
 
 
+@functools.cache
 def tiles_of(name: str) -> list[Image.Image]:
     """Squares that share no pixel, in a shuffled order."""
     whole = photograph(name)
@@ -60,12 +64,18 @@ def write_textures(root: Path) -> None:
 
 
 def snapshot(name: str, rng: np.random.Generator) -> Image.Image:
-    """The subject from another distance, at a slight angle and in another light."""
+    """The subject from another distance, at an angle and in another light."""
     whole = photograph(name)
-    side = rng.uniform(0.55, 0.85) * min(whole.size)
-    left, top = (rng.uniform(0.15, 0.85) * (length - side) for length in whole.size)
-    turned = whole.rotate(rng.uniform(-8, 8), Image.Resampling.BILINEAR)
-    view = turned.resize((SNAPSHOT, SNAPSHOT), box=(left, top, left + side, top + side))
+    angle = rng.uniform(-0.6, 0.6)
+    across, down = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    # A tilted square needs more room than its side.
+    room = rng.uniform(0.6, 1) * min(whole.size)
+    half = room / 2 / np.abs(across).sum()
+    centre = room / 2 + rng.uniform(0.15, 0.85, 2) * (np.array(whole.size) - room)
+    corners = [centre + half * (x * across + y * down) for x, y in QUAD_CORNERS]
+    view = whole.transform(
+        (SNAPSHOT, SNAPSHOT), Image.Transform.QUAD, np.ravel(corners), Image.Resampling.BICUBIC
+    )
     return ImageEnhance.Brightness(view).enhance(rng.uniform(0.75, 1))
 
 

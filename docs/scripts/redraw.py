@@ -29,7 +29,8 @@ def renew_output(page: Path, outputs: list[str]) -> None:
     text = page.read_text(encoding="utf-8")
     for step, printed in reversed(list(zip(steps_of(page), outputs, strict=True))):
         if step["shown"]:
-            shown, lines = step["shown"].splitlines(), printed.splitlines()
+            shown = step["shown"].splitlines()
+            lines = [line for line in printed.splitlines() if not line.startswith("Compiling")]
             if shown[-1] == ELLIPSIS:
                 lines = [*lines[: len(shown) - 1], ELLIPSIS]
             text = text[: step.start("shown")] + "\n".join([*lines, ""]) + text[step.end("shown") :]

@@ -1,6 +1,5 @@
 """What a reader needs to cite a run, and to repeat it."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 
 from viswords import __version__
@@ -8,6 +7,7 @@ from viswords.data.labelled import Dataset
 from viswords.errors import counted
 from viswords.experiments.summary import Row
 from viswords.report.names import base_method
+from viswords.shell_command import command_line
 
 _CHANG = (
     "Leonardo Chang, Airel Pérez-Suárez, José Hernández-Palancar, Miguel Arias-Estrada and "
@@ -41,4 +41,4 @@ def provenance_of(dataset: Dataset, seed: int, rows: Iterable[Row]) -> Row:
 
 
 def with_command(provenance: Row, arguments: Sequence[str]) -> Row:
-    return provenance | {"command": shlex.join(["viswords", *arguments])}
+    return provenance | {"command": command_line(["viswords", *arguments])}

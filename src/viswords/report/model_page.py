@@ -1,6 +1,5 @@
 """The page about a model."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ from viswords.runtime.context import Runtime
 from viswords.runtime.file_kinds import PAGE
 from viswords.runtime.files import StrPath, check_writable
 from viswords.settings import Settings
-from viswords.shell_command import train_command
+from viswords.shell_command import command_line, train_command
 from viswords.validation.evaluation import Evaluation, evaluate_model, evaluation_sentence
 from viswords.validation.metrics import counted_entries
 
@@ -58,7 +57,7 @@ def write_report(
     grouping = ["--group-by", asked] if (asked := model.training["group_by"]) else []
     commands = [
         train_command(settings, ["TRAINING_DATA", *grouping], model_name),
-        shlex.join(["viswords", "report", model_name, *dataset.arguments, "-o", Path(path).name]),
+        command_line(["viswords", "report", model_name, *dataset.arguments, "-o", Path(path).name]),
     ]
     page.write_page(
         path, "model.html",
