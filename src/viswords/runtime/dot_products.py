@@ -1,8 +1,8 @@
-"""The multiply-and-add step of a dot product: the only code that depends on the processor.
+"""The multiply-and-add step of a dot product, in the best instructions that the processor has.
 
 A 32-bit lane holds one float, or several small integers: four bytes with VNNI or Arm's dot
 products, and otherwise two 16-bit numbers. Integer arithmetic is exact, so a search finds the same
-word either way.
+word either way. short_products.py has a quicker step for plain AVX2.
 """
 
 from __future__ import annotations
@@ -61,12 +61,14 @@ def _arm_instruction(features: str) -> str | None:
 
 
 _LISTED_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_FEATURES = set(_LISTED_FEATURES.split(","))
+PROCESSOR_FEATURES = set(_LISTED_FEATURES.split(","))
 _ARM_INSTRUCTION = _arm_instruction(_LISTED_FEATURES)
 _ARM_LANES = 4
-_HAS_VNNI = "+avx512vnni" in _FEATURES or ("+avxvnni" in _FEATURES and "+avx512bw" not in _FEATURES)
 
-REGISTER_LANES = 16 if "+avx512bw" in _FEATURES else 8
+REGISTER_LANES = 16 if "+avx512bw" in PROCESSOR_FEATURES else 8
+_HAS_VNNI = "+avx512vnni" in PROCESSOR_FEATURES or (
+    "+avxvnni" in PROCESSOR_FEATURES and REGISTER_LANES == 8
+)
 UNSIGNED_PART, SIGNED_PART = (
     (np.uint8, np.int8) if _HAS_VNNI or _ARM_INSTRUCTION else (np.int16, np.int16)
 )
@@ -102,7 +104,7 @@ def _integer_step(
         return call_llvm(builder, name, sums.type, sums, unsigned, signed)
     narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * lanes) for bits in (16, 32))
     pairs = [builder.bitcast(value, narrow) for value in (unsigned, signed)]
-    if "+avx2" in _FEATURES:
+    if "+avx2" in PROCESSOR_FEATURES:
         name = "llvm.x86.avx512.pmaddw.d.512" if lanes == 16 else "llvm.x86.avx2.pmadd.wd"
         return builder.add(sums, call_llvm(builder, name, sums.type, *pairs))
     products = builder.mul(*(builder.sext(value, wide) for value in pairs))

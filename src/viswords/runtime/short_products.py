@@ -14,14 +14,19 @@ from llvmlite import ir
 from numba import types
 from numba.extending import overload
 
-from viswords.runtime.dot_products import _FEATURES, REGISTER_LANES, UNSIGNED_PART, multiply_add
+from viswords.runtime.dot_products import (
+    PROCESSOR_FEATURES,
+    REGISTER_LANES,
+    UNSIGNED_PART,
+    multiply_add,
+)
 from viswords.runtime.simd import Definition, Lanes, Vector, call_llvm, operation, pick_lanes
 
 if TYPE_CHECKING:
     from numba.core.base import BaseContext
     from numba.core.typing import Context, Signature
 
-HAS_SHORT_SUMS = "+avx2" in _FEATURES and REGISTER_LANES == 8 and UNSIGNED_PART is np.int16
+HAS_SHORT_SUMS = "+avx2" in PROCESSOR_FEATURES and REGISTER_LANES == 8 and UNSIGNED_PART is np.int16
 WORD_STEP = 4
 """Words are divided by this, which also keeps each pair of products below 2**15."""
 LARGEST_PRODUCT = WORD_STEP << 16
