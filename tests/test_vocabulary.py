@@ -183,3 +183,16 @@ def test_unpacked_bits_get_fractional_centroids_and_packed_ones_a_warning():
 def test_fewer_descriptors_than_words(descriptors):
     with pytest.raises(vw.InputError, match="only 10 distinct descriptors"):
         vw.Vocabulary(11).fit(descriptors[:10])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("share", [0, 0.05, 0.4, 1])
+def test_searching_only_the_words_that_moved_finds_the_nearest_of_all(dtype, share):
+    rng = np.random.default_rng(0)
+    # Bytes take few values, so that many words tie.
+    values = rng.integers(0, 3, (2400, 8)) if dtype == np.uint8 else rng.normal(size=(2400, 8))
+    points, before, others = np.split(values.astype(dtype), [2000, 2200])
+    has_moved = rng.random(200) < share
+    after = np.where(has_moved[:, None], others, before)
+    found = kmeans.nearest_again(points, after, nearest(points, before), has_moved)
+    assert np.array_equal(found, nearest(points, after))

@@ -122,13 +122,39 @@ def _hartigan(searcher: _EveryWord | _Shortlisted, seeds: np.ndarray, max_iter: 
 def _lloyd(
     points: np.ndarray, centroids: np.ndarray, max_iter: int, threads: Threads
 ) -> Clustering:
-    words, n_rounds = np.full(len(points), -1, np.int32), 0
+    closest, before = nearest(points, centroids, threads), np.full(len(points), -1, np.int32)
+    n_rounds = 1
     while True:
-        n_rounds += 1
-        words, before = nearest(points, centroids, threads), words
-        centroids = _like(points, _means(points, words, centroids)[0])
+        words = closest.copy()  # Filling an empty cluster changes them.
+        means = _like(points, _means(points, words, centroids)[0])
         if n_rounds == max_iter or np.mean(words != before) < _SETTLED:
-            return Clustering(centroids, words, n_rounds)
+            return Clustering(means, words, n_rounds)
+        closest = nearest_again(points, means, closest, (means != centroids).any(axis=1), threads)
+        centroids, before, n_rounds = means, words, n_rounds + 1
+
+
+def nearest_again(
+    points: np.ndarray,
+    centroids: np.ndarray,
+    words: np.ndarray,
+    has_moved: np.ndarray,
+    threads: Threads = SERIAL,
+) -> np.ndarray:
+    """As `nearest`, given the `words` that were nearest before some centroids moved.
+
+    A point whose word has stayed can be lost only to one that has moved, and late rounds move few.
+    """
+    if not 0 < has_moved.mean() <= 0.5:
+        return nearest(points, centroids, threads) if has_moved.any() else words
+    words, stayed = words.copy(), ~has_moved[words]
+    words[~stayed] = nearest(points[~stayed], centroids, threads)
+    others, own = points[stayed], words[stayed]
+    rivals = np.flatnonzero(has_moved).astype(np.int32)[
+        nearest(others, centroids[has_moved], threads)
+    ]
+    lead = squared_errors(others, centroids, own) - squared_errors(others, centroids, rivals)
+    words[stayed] = np.where((lead > 0) | ((lead == 0) & (rivals < own)), rivals, own)
+    return words
 
 
 def _means(

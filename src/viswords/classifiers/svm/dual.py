@@ -2,7 +2,7 @@
 
 The weights are a sum of the training vectors, each times a coefficient with its label's sign.
 Coordinate descent (Hsieh et al. 2008) needs only margins and inner products, so a block of
-images is solved from its small Gram matrix, and BLAS does the rest.
+images is solved from its small Gram matrix, and BLAS does the rest. Sparse vectors need neither.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from viswords.runtime import simd
-from viswords.runtime.jit import kernel
-from viswords.runtime.simd import load, store
+from viswords.runtime.jit import helper, kernel
+from viswords.runtime.simd import Lanes, load, store
 
 LANES = 16
 _SWEEPS = 2
@@ -99,16 +99,71 @@ def _descend(
                 d = d + load(changes, (other + 3) * width + first, LANES) * gram[row, other + 3]
             for other in range(known - known % 4, known):
                 a = a + load(changes, other * width + first, LANES) * gram[row, other]
-            sign, before = load(signs, at, LANES), load(coefficients, at, LANES)
-            cost = simd.where(sign > 0, load(positive_costs, first, LANES), zero + 1)
-            ridge = (zero + 0.5) / (cost * image_costs[row])
-            alpha = (before + load(changes, at, LANES)) * sign
-            gradient = (a + b + c + d) * sign - 1 + alpha * ridge
-            curvature = ridge + gram[row, row]
-            better = simd.maximum(alpha - gradient / curvature, 0)
-            store(changes, at, better * sign - before)
+            before = load(coefficients, at, LANES)
+            better, its_gap, its_objective = _best_coefficients(
+                before + load(changes, at, LANES), a + b + c + d, gram[row, row],
+                load(signs, at, LANES), image_costs[row], load(positive_costs, first, LANES),
+            )  # fmt: skip
+            store(changes, at, better - before)
             if step < n_rows:
-                slack = simd.maximum(alpha * ridge - gradient, 0)
-                own = slack * slack / (ridge + ridge) + alpha * (gradient - alpha * ridge * 0.5)
-                gap, objective = gap + own * sign * sign, objective + alpha * 0.5
+                gap, objective = gap + its_gap, objective + its_objective
     return simd.total(gap), simd.total(objective)
+
+
+@kernel
+def descend_sparse(
+    order: np.ndarray,
+    vectors: tuple[np.ndarray, np.ndarray, np.ndarray],
+    centring: np.ndarray,
+    signs: np.ndarray,
+    image_costs: np.ndarray,
+    positive_costs: np.ndarray,
+    first: int,
+    coefficients: np.ndarray,
+    margins: np.ndarray,
+    sums: np.ndarray,
+    totals: np.ndarray,
+) -> tuple[float, float]:
+    """One sweep over a block's CSR `vectors`, for `LANES` problems from `first` on.
+
+    `SparseWeights` says what `sums`, the two rows of `totals` and those of `centring` hold.
+    """
+    (bounds, columns, values), width = vectors, signs.shape[1]
+    zero = gap = objective = simd.repeat(np.float32(0), LANES)
+    total, along_mean = load(totals, 0, LANES), load(totals, LANES, LANES)
+    for row in order:
+        at, start, end = row * width + first, np.uintp(bounds[row]), np.uintp(bounds[row + 1])
+        margin = zero - along_mean - total * centring[0, row]
+        for entry in range(start, end):
+            margin = margin + load(sums, columns[entry] * LANES, LANES) * values[entry]
+        before = load(coefficients, at, LANES)
+        better, its_gap, its_objective = _best_coefficients(
+            before, margin, centring[2, row], simd.to_float(load(signs, at, LANES)),
+            image_costs[row], load(positive_costs, first, LANES),
+        )  # fmt: skip
+        gap, objective, change = gap + its_gap, objective + its_objective, better - before
+        store(coefficients, at, better)
+        store(margins, at, margin)
+        if simd.largest(change * change) > 0:
+            for entry in range(start, end):
+                place = columns[entry] * LANES
+                store(sums, place, load(sums, place, LANES) + change * values[entry])
+            total, along_mean = total + change, along_mean + change * centring[1, row]
+    store(totals, 0, total)
+    store(totals, LANES, along_mean)
+    return simd.total(gap), simd.total(objective)
+
+
+@helper
+def _best_coefficients(
+    now: Lanes, margin: Lanes, square: float, sign: Lanes, cost: float, positive_cost: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """For one image, the others being fixed. Also its share of the gap and of the objective."""
+    zero = simd.repeat(np.float32(0), LANES)
+    ridge = (zero + 0.5) / (simd.where(sign > 0, positive_cost, zero + 1) * cost)
+    alpha = now * sign
+    gradient = margin * sign - 1 + alpha * ridge
+    better = simd.maximum(alpha - gradient / (ridge + square), 0)
+    slack = simd.maximum(alpha * ridge - gradient, 0)
+    gap = slack * slack / (ridge + ridge) + alpha * (gradient - alpha * ridge * 0.5)
+    return better * sign, gap * sign * sign, alpha * 0.5

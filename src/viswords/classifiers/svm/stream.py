@@ -1,17 +1,15 @@
 """The SVM solver for many images. It reads them again in each epoch, a block at a time."""
 
-from typing import Any
-
 import numpy as np
 
 from viswords.classifiers.svm.centred import Centred
 from viswords.classifiers.svm.dual import Problems, Solution, relative_gap
 from viswords.classifiers.svm.weights import weights_for
 from viswords.runtime.context import Runtime
-from viswords.runtime.workers import slices
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
 _VALUES_TO_READ = 10**10
+_SNAPSHOTS = 16
 
 
 def solve(
@@ -24,36 +22,26 @@ def solve(
 ) -> Solution:
     """Large jobs stop after a few epochs.
 
-    The weights jitter from block to block until they converge, so the result is their mean over
-    the last epoch.
+    The weights jitter from block to block until they converge, so the result is then their mean
+    over the last epoch.
     """
-    (n_images, n_problems), width, threads = problems.signs.shape, len(data.mean), runtime.threads
+    n_images, width = len(data.vectors), len(data.mean)
     n_epochs = _VALUES_TO_READ // (n_images * max(width, 2000))
     n_epochs = min(max(n_epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
-    coefficients, margins = np.zeros((2, n_images, n_problems), np.float32)
-    weights, biases = weights_for(data, n_problems, threads), np.zeros(n_problems, np.float32)
-    parts = slices(n_images, weights.rows_per_block)
-    snapshots = range(len(parts))[:: -max(len(parts) // 16, 1)]
-
-    def step(rows: np.ndarray, block: Any) -> np.ndarray:
-        gram, products = weights.products(block)
-        margins[rows] = now = products + biases
-        changes, progress = problems.solve_block(rows, gram + data.bias_square, now, coefficients)
-        weights.add(block, changes)
-        biases[:] += data.bias_square * changes.sum(axis=0)
-        return progress
+    weights = weights_for(data, problems, runtime.threads)
+    n_blocks = -(-n_images // weights.rows_per_block)
+    snapshots = range(n_blocks)[:: -max(n_blocks // _SNAPSHOTS, 1)]
+    sums = np.zeros((n_wanted, width + 1), np.float32)
 
     with runtime.progress("Training the classifier", n_epochs * n_images) as advance:
-        for _ in range(n_epochs):
-            order, progress = rng.permutation(n_images), np.zeros(2)
-            weight_sums, bias_sums = np.zeros((n_wanted, width), np.float32), np.zeros(n_wanted)
-            for at, block in enumerate(weights.blocks(order[part] for part in parts)):
-                progress += step(rows := order[parts[at]], block)
-                if at in snapshots:
-                    weight_sums += weights.first(n_wanted)
-                    bias_sums += biases[:n_wanted]
-                advance(len(rows))
+        for epochs_left in reversed(range(n_epochs)):
+            progress = np.zeros(2)
+            for at, (n_rows, its_progress) in enumerate(weights.epoch(rng)):
+                progress += its_progress
+                if not epochs_left and at in snapshots:
+                    sums += weights.first(n_wanted)
+                advance(n_rows)
             if relative_gap(progress) <= tolerance:
                 break
-    count = len(snapshots)
-    return Solution(weight_sums / count, bias_sums / count, margins, relative_gap(progress))
+    found = weights.first(n_wanted) if epochs_left else sums / len(snapshots)
+    return Solution(found[:, :-1], found[:, -1], weights.margins, relative_gap(progress))
