@@ -84,7 +84,7 @@ PARTS: dict[str, Kind[object]] = {
     "pixel-rule": Kind(
         "data.pixels:PixelRule",
         "max_size intensity_range tail_percent min_side removes_offset drops_colour "
-        "bands n_bands band_levels",
+        "bands n_bands band_levels reduces_early",
     ),
     "channel": Kind("encoders.channel:Channel", "extractor encoder weights share"),
     "layer": Kind("features.network:Layer", "network map_name form sees"),

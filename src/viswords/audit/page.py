@@ -61,7 +61,7 @@ def _thumbnail(image: object) -> Image.Image | None:
     try:
         source = opened(image)
         if isinstance(source, ImageFile):
-            stored = decode(source, _THUMBNAIL_SIZE)[0]
+            stored = decode(source, 2 * _THUMBNAIL_SIZE)[0]
         elif isinstance(source, Image.Image):
             stored = from_pillow(source)
         else:

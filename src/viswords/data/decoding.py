@@ -26,6 +26,7 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 _OTHER_FORMATS = ("BMP", "GIF", "PPM", "WEBP", "AVIF")
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _PNG_DEPTH_AT = 24
+_HUGE_PNG_PIXELS = 30_000_000
 _DECODER_BYTES_A_PIXEL = 12
 _lazy_loading = threading.Lock()
 
@@ -70,7 +71,7 @@ def decode(
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """Give the values and the full upright (width, height).
 
-    A JPEG may come at a reduced size, which is at least twice `max_size` and twice `min_side`.
+    A JPEG may come at a reduced size, with a side of at least `max_size` and none below `min_side`.
     With `keeps_bands`, a TIFF's second or fourth band is not mixed into the others.
     """
     with _naming_faults(file):
@@ -145,8 +146,9 @@ def _decode_png(content: bytes) -> tuple[np.ndarray, int]:
     # It is opened by class, because Image.open refuses a 200-megapixel photograph.
     image = PngImagePlugin.PngImageFile(io.BytesIO(bare))
     _check_limits(image)
-    if bare[_PNG_DEPTH_AT] == 16:
-        from imagecodecs import png_decode  # Pillow would cut 16-bit colour to 8 bits
+    # Pillow would cut 16-bit colour to 8 bits, and needs three times the memory.
+    if bare[_PNG_DEPTH_AT] == 16 or image.width * image.height > _HUGE_PNG_PIXELS:
+        from imagecodecs import png_decode
 
         return png_decode(bare), orientation_in(metadata)
     return _pillow_values(image), orientation_in(metadata)

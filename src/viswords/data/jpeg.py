@@ -74,14 +74,13 @@ def _read_header(content: bytes) -> _Header:
 
 
 def _reduction(header: _Header, max_size: int | None, min_side: int) -> int:
-    """The largest factor that leaves twice the size that the picture will be shrunk to."""
+    """The largest factor that leaves the size that is asked for."""
     # A lossless JPEG ignores the factor, and would overrun the smaller buffer.
     if max_size is None or header.kind in _LOSSLESS:
         return 1
     size = header.width, header.height
     spare = min(
-        side // max(1, side * 2 * max_size // max(size), side * 2 * min_side // min(size))
-        for side in size
+        side // max(1, side * max_size // max(size), side * min_side // min(size)) for side in size
     )
     return next((factor for factor in (8, 4, 2) if factor <= spare), 1)
 

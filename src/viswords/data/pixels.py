@@ -25,6 +25,7 @@ from viswords.data.decoding import ImageFile, bands_in_header, decode, from_pill
 from viswords.data.flaws import exposure_flaws
 from viswords.data.last_band import is_opacity, mix_in_last_band
 from viswords.data.levels import levels_of
+from viswords.data.reduction import reduced
 from viswords.errors import ImageError, InputError, warn
 from viswords.settings import MOST_BANDS
 
@@ -58,6 +59,18 @@ class Picture:
     has_colour: bool = False
     exposure: np.ndarray = field(default_factory=lambda: np.zeros(3, np.float32))
 
+    def to_arrays(self) -> list[np.ndarray]:
+        """For the cache: the facts, the exposure, and then each band."""
+        facts = np.array([*self.original_size, self.black, self.has_colour])
+        return [facts, self.exposure, *np.moveaxis(np.atleast_3d(self.pixels), 2, 0)]
+
+    @classmethod
+    def from_arrays(cls, arrays: list[np.ndarray]) -> "Picture":
+        facts, exposure, *bands = arrays
+        width, height, black, has_colour = facts.tolist()
+        pixels = np.moveaxis(np.stack(bands), 0, 2) if len(bands) > 1 else bands[0]
+        return cls(pixels, (int(width), int(height)), black, bool(has_colour), exposure)
+
 
 @dataclass(frozen=True)
 class PixelRule:
@@ -77,6 +90,8 @@ class PixelRule:
             None takes any image.
         band_levels: for bands that are kept apart, each one's black and white. Without them or an
             `intensity_range`, they are each image's own.
+        reduces_early: decode a JPEG nearer to its final size, and average a huge image's pixels
+            before its black and white are found. That saves time and memory.
     """
 
     max_size: int | None = None
@@ -88,6 +103,7 @@ class PixelRule:
     bands: tuple[int, ...] | None = None
     n_bands: int | None = None
     band_levels: BandLevels | None = None
+    reduces_early: bool = False
 
     def __post_init__(self) -> None:
         # The values may come from a damaged model file.
@@ -112,25 +128,33 @@ class PixelRule:
         count = len(self.bands) if self.bands else self.n_bands or RGB
         return count if self._keeps_apart(count) else 0
 
+    def shrinking_to(self, max_size: int) -> "PixelRule":
+        """The same rule for a small copy, to show or to compare."""
+        return dataclasses.replace(self, max_size=max_size, min_side=0, reduces_early=True)
+
     def read(self, image: ImageSource, colour: bool = False) -> Picture:
         """With `colour`, the pixels have three bands: grey, red less grey, and blue less grey.
 
         Bands that are kept apart follow those three, which are then of their false colours.
         """
         bands, original_size = self.read_bands(image)
-        if self._keeps_apart(bands.shape[2]):
-            return self._picture_of_many(bands, original_size, colour)
-        exposure = exposure_flaws(bands[..., : 3 if bands.shape[2] >= 3 else 1])
+        is_apart, n_colours = self._keeps_apart(bands.shape[2]), 3 if bands.shape[2] >= 3 else 1
+        exposure = exposure_flaws(bands if is_apart else bands[..., :n_colours])
+        if self.reduces_early and (final_size := self.shrunk_size(original_size)):
+            bands = reduced(bands, final_size)
+        if is_apart:
+            return self._picture_of_many(bands, original_size, colour, exposure)
         planes, black = self._planes(bands, colour)
         planes = [self._shrink(plane, original_size) for plane in planes]
         if not colour:
             return Picture(planes[0], original_size, exposure=exposure)
         # The bands stay apart in memory, because extractors take them one at a time.
         pixels = np.zeros((3, *planes[0].shape), np.float32)
-        for band, plane in zip(pixels, planes, strict=False):
-            band[...] = plane
+        has_chroma = len(planes) > 1
+        for band in pixels[: len(planes)]:
+            band[...] = planes.pop(0)  # This frees each as it goes.
         colourfulness = min(float(np.abs(pixels[1:, ::4, ::4]).mean()) / FAINT_CHROMA, 1)
-        has_colour = colourfulness > 0 or (len(planes) > 1 and bool(pixels[1:].any()))
+        has_colour = colourfulness > 0 or (has_chroma and bool(pixels[1:].any()))
         black *= colourfulness
         return Picture(np.moveaxis(pixels, 0, 2), original_size, black, has_colour, exposure)
 
@@ -207,7 +231,9 @@ class PixelRule:
         self, image: "ImageFile | np.ndarray | Image.Image"
     ) -> tuple[np.ndarray, tuple[int, int] | None]:
         if isinstance(image, ImageFile):
-            return decode(image, self.max_size, self.min_side, self.bands is not None)
+            headroom = 1.5 if self.reduces_early else 2
+            enough = self.max_size and int(headroom * self.max_size), int(headroom * self.min_side)
+            return decode(image, *enough, self.bands is not None)
         stored = from_pillow(image) if isinstance(image, Image.Image) else np.asarray(image)
         # A small picture with its bands first would pass for a thin one with many.
         is_thin = stored.ndim == 3 and stored.shape[2] > max(len(stored), MOST_ORDINARY_BANDS)
@@ -216,12 +242,11 @@ class PixelRule:
         return stored, None
 
     def _picture_of_many(
-        self, bands: np.ndarray, original_size: tuple[int, int], colour: bool
+        self, bands: np.ndarray, original_size: tuple[int, int], colour: bool, exposure: np.ndarray
     ) -> Picture:
         scaled = np.stack([self._shrink(band, original_size) for band in self._scaled_bands(bands)])
         of_scaled = dataclasses.replace(self, intensity_range=self.intensity_range and (0, 1))
         planes, black = of_scaled._planes(false_colour(scaled), colour)
-        exposure = exposure_flaws(bands)
         if not colour:
             return Picture(planes[0], original_size, exposure=exposure)
         pixels = np.zeros((RGB + len(scaled), *planes[0].shape), np.float32)

@@ -10,7 +10,7 @@ from viswords.data.looks import N_LOOK_ARRAYS, Look
 from viswords.data.runner import ImageJob
 from viswords.encoders.base import Encoder
 from viswords.encoders.vectors import NO_ROW, VectorMap
-from viswords.features.base import Extractor
+from viswords.features.base import Extractor, Features
 from viswords.features.catalogue import name_of, relocated
 from viswords.features.reader import Reader
 from viswords.runtime.stage import Stage, digest_of, is_number
@@ -95,16 +95,31 @@ class RowMaker:
     def _encode(self, job: ImageJob) -> Encoded:
         extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
         described = self.reader.describe(job.image, list(extractors.values()), job.cache)
-        sums = [channel.encoder.start_grid() for channel in self.channels]
-        not_blank = set()
+        sums = ImageSums(self.channels)
         for view in described.views:
             found = dict(zip(extractors, view, strict=True))
-            not_blank |= {key for key, features in found.items() if not features.is_blank}
-            for channel, its_sums in zip(self.channels, sums, strict=True):
-                if features := found[id(channel.extractor)]:
-                    channel.encoder.add_to_grid(its_sums, features)
-        rows = [
-            channel.encoder.finish(its_sums) if id(channel.extractor) in not_blank else NO_ROW
-            for channel, its_sums in zip(self.channels, sums, strict=True)
+            sums.add([found[id(channel.extractor)] for channel in self.channels])
+        return Encoded(sums.rows(), described.look)
+
+
+class ImageSums:
+    """Each channel's sums over the views of one image, which need not be held together."""
+
+    def __init__(self, channels: Sequence[Channel]) -> None:
+        self._encoders = [channel.encoder for channel in channels]
+        self.sums = [encoder.start_grid() for encoder in self._encoders]
+        self.is_blank = [True] * len(channels)
+
+    def add(self, view: Sequence[Features]) -> None:
+        for at, features in enumerate(view):
+            self.is_blank[at] = self.is_blank[at] and features.is_blank
+            if len(features):
+                self._encoders[at].add_to_grid(self.sums[at], features)
+
+    def rows(self) -> list[np.ndarray]:
+        return [
+            NO_ROW if blank else encoder.finish(sums)
+            for encoder, sums, blank in zip(
+                self._encoders, self.sums, self.is_blank, strict=True
+            )
         ]
-        return Encoded(rows, described.look)

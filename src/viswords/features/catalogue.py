@@ -31,6 +31,7 @@ def reader_for(settings: Settings) -> Reader:
         min_side=min_side,
         removes_offset=True,
         bands=settings.bands,
+        reduces_early=True,
     )
     return ImageReader(rule, settings.symmetry, any_bands=True)
 

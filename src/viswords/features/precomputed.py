@@ -30,7 +30,11 @@ class DescriptorReader(Reader):
     """Takes an array, (array, xy), (array, xy, (width, height)), `Features`, or None."""
 
     def describe(
-        self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
+        self,
+        image: object,
+        extractors: Sequence[Extractor],
+        cache: Cache | None = None,
+        will_return: bool = False,
     ) -> Described:
         return Described([[_as_features(image)] * len(extractors)])
 

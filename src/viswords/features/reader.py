@@ -12,12 +12,14 @@ from PIL import Image
 from viswords.data.bands import RGB
 from viswords.data.decoding import ImageFile, from_pillow
 from viswords.data.looks import N_LOOK_ARRAYS, Look
-from viswords.data.pixels import ImageSource, PixelRule, as_rgb
+from viswords.data.pixels import ImageSource, Picture, PixelRule, as_rgb
 from viswords.features.base import Extractor, Features, to_bytes
 from viswords.features.views import N_TURNS, TRANSPOSED, View, views_of
 from viswords.runtime.cache import Cache
 from viswords.runtime.stage import Stage, digest_of
 from viswords.runtime.workers import batches
+
+_LARGE_FILE_BYTES = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,13 @@ class Reader(Stage, ABC):
 
     @abstractmethod
     def describe(
-        self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
-    ) -> Described: ...
+        self,
+        image: object,
+        extractors: Sequence[Extractor],
+        cache: Cache | None = None,
+        will_return: bool = False,
+    ) -> Described:
+        """`will_return` says that the image will be read again soon."""
 
     @abstractmethod
     def fingerprint(self, image: object) -> bytes:
@@ -81,7 +88,11 @@ class ImageReader(Reader):
             )
 
     def describe(
-        self, image: object, extractors: Sequence[Extractor], cache: Cache | None = None
+        self,
+        image: object,
+        extractors: Sequence[Extractor],
+        cache: Cache | None = None,
+        will_return: bool = False,
     ) -> Described:
         keys = [
             self.cache_key(image, [extractor]) if cache and extractor.is_slow else None
@@ -93,7 +104,7 @@ class ImageReader(Reader):
             return Described(zip(*known.values(), strict=True), Look.from_arrays(stored[0]))
 
         in_colour = any(extractor.wants_colour for extractor in extractors)
-        picture = self.pixel_rule.read(cast("ImageSource", image), in_colour)
+        picture = self._read(cast("ImageSource", image), in_colour, cache, will_return)
         size = picture.pixels.shape[1], picture.pixels.shape[0]
         look = Look.of(picture)
         to_store: dict[int, list[Features]] = {
@@ -115,6 +126,20 @@ class ImageReader(Reader):
 
         return Described(each_view(), look)
 
+    def _read(
+        self, image: ImageSource, in_colour: bool, cache: Cache | None, will_return: bool
+    ) -> Picture:
+        """Decoding is most of the work on a large file, so training does it only once."""
+        if not cache or not isinstance(image, ImageFile) or len(image.content) < _LARGE_FILE_BYTES:
+            return self.pixel_rule.read(image, in_colour)
+        key = digest_of(self.digest, image.digest, "picture", in_colour)
+        if arrays := cache.get(key):
+            return Picture.from_arrays(arrays)
+        picture = self.pixel_rule.read(image, in_colour)
+        if will_return and picture.pixels.nbytes < 2 * len(image.content):
+            cache.put(key, picture.to_arrays())
+        return picture
+
     def in_grey(self) -> "ImageReader":
         rule = dataclasses.replace(self.pixel_rule, drops_colour=True)
         return dataclasses.replace(self, pixel_rule=rule)
@@ -126,7 +151,7 @@ class ImageReader(Reader):
         return digest_of(array if array.dtype.kind in "buif" else None)
 
     def picture(self, image: object, max_size: int) -> np.ndarray:
-        rule = dataclasses.replace(self.pixel_rule, max_size=max_size, min_side=0)
+        rule = self.pixel_rule.shrinking_to(max_size)
         if rule.bands is None and not rule.n_bands_apart:
             rule = dataclasses.replace(rule, n_bands=None)  # Any image can be shown.
         picture = rule.read(cast("ImageSource", image), colour=True)

@@ -8,7 +8,7 @@ import numpy as np
 from viswords.encoders.channel import Channel
 from viswords.encoders.vectors import NO_ROW
 from viswords.features.base import Features
-from viswords.features.reader import Described, Reader
+from viswords.features.reader import Reader
 from viswords.runtime.properties import cached_property
 
 
@@ -50,18 +50,19 @@ class Analysis:
         scale = max(picture.shape[:2]) / max(self.views[0].image_size or ())
         return (xy + 0.5) * scale - 0.5, sides * scale
 
-    def shares(self, weights: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        """Each descriptor's part of ``weights @ vector``, which are this channel's parts."""
-        products = weights.astype(np.float64) * vector
-        return self.channel.encoder.shares(self.views, self.words, self.sums, products)
+    def shares(
+        self, weights: np.ndarray, vector: np.ndarray, sums: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each descriptor's part of ``weights @ vector``, which are this channel's parts.
+
+        If the views are only some of the image's, give the whole image's `sums`.
+        """
+        products, sums = weights.astype(np.float64) * vector, self.sums if sums is None else sums
+        return self.channel.encoder.shares(self.views, self.words, sums, products)
 
 
 def analyse(reader: Reader, channels: Sequence[Channel], image: object) -> list[Analysis]:
-    return analyses_of(channels, reader.describe(image, [each.extractor for each in channels]))
-
-
-def analyses_of(channels: Sequence[Channel], described: Described) -> list[Analysis]:
-    views = list(described.views)
+    views = list(reader.describe(image, [each.extractor for each in channels]).views)
     return [
         Analysis(channel, [view[at] for view in views if len(view[at])])
         for at, channel in enumerate(channels)

@@ -1,7 +1,7 @@
 """A class's score, taken apart into each descriptor's share."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +10,17 @@ import numpy as np
 from viswords.classifiers.answers import AnswerRule, likeliest_first
 from viswords.data.labelled import Label
 from viswords.data.runner import opened
+from viswords.encoders.channel import Channels, ImageSums
 from viswords.encoders.vectors import Vectors
 from viswords.errors import InputError, counted, some_of
-from viswords.features.base import Extractor
+from viswords.features.base import Extractor, Features
 from viswords.features.catalogue import name_of
-from viswords.model.analysis import analyses_of
+from viswords.model.analysis import Analysis
 from viswords.model.fitted import Model
 from viswords.runtime.tabular import Tabular, drawn_by, records_of
 
-_SHOWN_SIZE = 900
+_SHOWN_SIZE, _POOL_SIZE = 900, 8
+_MOST_BYTES_HELD = 150 << 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Explanation(Tabular):
     """Why an image gets its score for a class. `ImageClassifier.explain` gives this.
 
     A notebook draws it. ``to_frame()`` has a row for each patch, or with kNN for each neighbour.
+    In a huge image that the model does not shrink, patches that lie close together count as one.
 
     Attributes:
         label (str or int): the class.
@@ -142,12 +145,13 @@ def explain_image(
         raise InputError(f"The model has no class '{label}'. Its classes are {some_of(names, 20)}.")
     image = opened(image)
     picture = model.reader.picture(image, _SHOWN_SIZE)
-    described = model.reader.describe(image, [each.extractor for each in model.channels])
-    analyses = analyses_of(model.channels, described)
-    if all(each.is_blank for each in analyses):
+    extractors = [each.extractor for each in model.channels]
+    described = model.reader.describe(image, extractors)
+    sums, views = _sum_up(model.channels, described.views)
+    if all(sums.is_blank):
         name = getattr(image, "path", "The image")
         raise InputError(f"{name}: it is blank or tiny, so it has no descriptors to explain.")
-    vectors = Vectors.of([[each.row for each in analyses]], model.vector_map).block(slice(None))
+    vectors = Vectors.of([sums.rows()], model.vector_map).block(slice(None))
     scores = model.classifier.scores(vectors)
     strangeness = None
     if model.familiarity:
@@ -157,14 +161,18 @@ def explain_image(
     at = int(likeliest_first(scores[0], chances)[0]) if label is None else names.index(str(label))
 
     reasons = model.classifier.explain(vectors[0], at)
-    per_channel = [
-        (*each.places(picture), each.shares(reasons.weights[span], vectors[0, span]))
-        for each, span in zip(analyses, model.vector_map.spans, strict=True)
-        if not each.is_blank
-    ]
-    xy, sizes, shares = map(np.concatenate, zip(*per_channel, strict=True))
-    vocabularies = np.repeat(range(len(per_channel)), [len(each[0]) for each in per_channel])
-    extractors = tuple(each.channel.extractor for each in analyses if not each.is_blank)
+    shown = [k for k, is_blank in enumerate(sums.is_blank) if not is_blank]
+    pieces = []
+    for view in views or model.reader.describe(image, extractors).views:
+        for vocabulary, k in enumerate(shown):
+            if len(view[k]):
+                analysis, span = Analysis(model.channels[k], [view[k]]), model.vector_map.spans[k]
+                shares = analysis.shares(reasons.weights[span], vectors[0, span], sums.sums[k])
+                patches = *analysis.places(picture), shares
+                patches = patches if views else _pooled(*patches)
+                pieces.append((*patches, np.full(len(patches[0]), vocabulary)))
+    pieces.sort(key=lambda piece: piece[-1][0])
+    xy, sizes, shares, vocabularies = map(np.concatenate, zip(*pieces, strict=True))
     neighbours = []
     for voter in reasons.voters:
         fingerprint = model.diagnostics.fingerprints[voter.image : voter.image + 1].tobytes()
@@ -174,5 +182,31 @@ def explain_image(
         )
     return Explanation(
         model.classes[at], float(scores[0, at]), float(chances[at]), reasons.constant,
-        picture, xy, sizes, shares, vocabularies, extractors, tuple(neighbours),
+        picture, xy, sizes, shares, vocabularies, tuple(extractors[k] for k in shown),
+        tuple(neighbours),
     )  # fmt: skip
+
+
+def _sum_up(
+    channels: Channels, views: Iterable[Sequence[Features]]
+) -> tuple[ImageSums, list[Sequence[Features]]]:
+    """Also give the views, or none if they are too large to hold."""
+    sums, held, n_bytes = ImageSums(channels), [], 0
+    for view in views:
+        sums.add(view)
+        held.append(view)
+        n_bytes += sum(features.descriptors.nbytes for features in view)
+        if n_bytes > _MOST_BYTES_HELD:
+            held.clear()
+    return sums, held
+
+
+def _pooled(
+    xy: np.ndarray, sizes: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Patches that are too small to see become one for each little square of the picture."""
+    columns, rows = (xy.clip(0) // _POOL_SIZE).astype(np.int64).T
+    _, pools, counts = np.unique(rows << 32 | columns, return_inverse=True, return_counts=True)
+    x, y, sides = (np.bincount(pools, values) / counts for values in (*xy.T, sizes))
+    # The heat map fills the middle two thirds of a patch, and that must cover the square.
+    return np.column_stack([x, y]), sides.clip(1.5 * _POOL_SIZE), np.bincount(pools, shares)

@@ -1,7 +1,7 @@
 """Helper processes, for long passes over small images.
 
-Half of the work on a small image is the interpreter's, and threads cannot share that. So all but one
-of the threads each hand their tasks to a process, and wait. A task that fails or warns there is
+Half of the work on a small image is the interpreter's, and threads cannot share that. So all but
+one of the threads each hand their tasks to a process, and wait. A task that fails or warns there is
 done again here, so helpers change nothing but the time.
 
 The standard library's pools would fork a process that has threads, or run the user's script again.

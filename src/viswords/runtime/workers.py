@@ -1,4 +1,4 @@
-"""The one level of parallelism: a pool of threads over kernels that release the GIL.
+"""A pool of threads over kernels that release the GIL.
 
 Work is cut into tasks that do not depend on the number of threads, and results come back in
 order, so that the number of threads never changes a result.

@@ -1,6 +1,5 @@
 """Which images must stay on one side of every split."""
 
-import dataclasses
 import functools
 import os
 import re
@@ -61,7 +60,7 @@ def _identity(reader: Reader, job: ImageJob) -> tuple[bytes, np.ndarray | None]:
     fingerprint = reader.fingerprint(job.image)
     if not isinstance(reader, ImageReader):
         return fingerprint, None
-    rule = dataclasses.replace(reader.pixel_rule, max_size=_DECODED_SIZE, min_side=0)
+    rule = reader.pixel_rule.shrinking_to(_DECODED_SIZE)
     try:
         return fingerprint, signature_of(rule.read(cast("ImageSource", job.image)).pixels)
     except ImageError:  # the encoding pass names a damaged file

@@ -55,7 +55,7 @@ def without_placeholders(dataset: Dataset, fingerprints: Sequence[bytes]) -> Seq
 
 def _is_blank(image: ImageSource) -> bool:
     try:
-        pixels = PixelRule(max_size=256).read(image).pixels
+        pixels = PixelRule(max_size=256, reduces_early=True).read(image).pixels
     except ValueError:  # descriptors, or a damaged file, which the encoding pass names
         return False
     return bool(np.ptp(pixels) == 0)
