@@ -66,12 +66,12 @@ def test_a_sampled_file_is_decoded_once(extractor, tmp_path, monkeypatch):
     photograph().save(path := tmp_path / "large.png")
     file, cache = ImageFile.read(path), Cache(tmp_path / "cache", 10**8)
     its_reader = reader.ImageReader(PixelRule(80, removes_offset=True))
-    its_reader.describe(file, [extractor], cache)
+    its_reader.describe(file, [extractor], cache, "reuse")
     assert not list(cache.entries())
 
-    first = its_reader.describe(file, [extractor], cache, will_return=True)
+    first = its_reader.describe(file, [extractor], cache, "keep")
     monkeypatch.delattr(pixels, "decode")
-    again = its_reader.describe(file, [extractor], cache)
+    again = its_reader.describe(file, [extractor], cache, "reuse")
     [[expected]], [[found]] = first.views, again.views
     assert np.array_equal(found.descriptors, expected.descriptors)
     np.testing.assert_equal(dataclasses.astuple(again.look), dataclasses.astuple(first.look))

@@ -94,7 +94,9 @@ class RowMaker:
 
     def _encode(self, job: ImageJob) -> Encoded:
         extractors = {id(channel.extractor): channel.extractor for channel in self.channels}
-        described = self.reader.describe(job.image, list(extractors.values()), job.cache)
+        described = self.reader.describe(
+            job.image, list(extractors.values()), job.cache, "reuse" if self.remember else None
+        )
         sums = ImageSums(self.channels)
         for view in described.views:
             found = dict(zip(extractors, view, strict=True))

@@ -120,7 +120,7 @@ def _take(
     extractors, quotas = zip(*wanted, strict=True)
     rngs = [np.random.default_rng([settings.random_state, job.position]) for _ in wanted]
     taken: list[list[Features]] = [[] for _ in wanted]
-    for view in reader.describe(job.image, extractors, job.cache, will_return=True).views:
+    for view in reader.describe(job.image, extractors, job.cache, pictures="keep").views:
         for features, parts, quota, rng in zip(view, taken, quotas, rngs, strict=True):
             if len(features):
                 parts.append(_at_most(quota, _usable(features, settings), rng))

@@ -9,7 +9,7 @@ import numpy as np
 from viswords.data.decoding import ImageFile
 from viswords.errors import InputError, warn
 from viswords.features.base import Extractor, Features, checked
-from viswords.features.reader import Described, Reader
+from viswords.features.reader import Described, PictureUse, Reader
 from viswords.runtime.cache import Cache
 from viswords.runtime.stage import digest_of
 
@@ -34,7 +34,7 @@ class DescriptorReader(Reader):
         image: object,
         extractors: Sequence[Extractor],
         cache: Cache | None = None,
-        will_return: bool = False,
+        pictures: PictureUse = None,
     ) -> Described:
         return Described([[_as_features(image)] * len(extractors)])
 

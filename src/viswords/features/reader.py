@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 from PIL import Image
@@ -18,6 +18,8 @@ from viswords.features.views import N_TURNS, TRANSPOSED, View, views_of
 from viswords.runtime.cache import Cache
 from viswords.runtime.stage import Stage, digest_of
 from viswords.runtime.workers import batches
+
+PictureUse: TypeAlias = Literal["keep", "reuse"] | None
 
 _LARGE_FILE_BYTES = 500_000
 
@@ -39,9 +41,9 @@ class Reader(Stage, ABC):
         image: object,
         extractors: Sequence[Extractor],
         cache: Cache | None = None,
-        will_return: bool = False,
+        pictures: PictureUse = None,
     ) -> Described:
-        """`will_return` says that the image will be read again soon."""
+        """`pictures` lets a pass leave a large file's picture in the cache for the next one."""
 
     @abstractmethod
     def fingerprint(self, image: object) -> bytes:
@@ -92,7 +94,7 @@ class ImageReader(Reader):
         image: object,
         extractors: Sequence[Extractor],
         cache: Cache | None = None,
-        will_return: bool = False,
+        pictures: PictureUse = None,
     ) -> Described:
         keys = [
             self.cache_key(image, [extractor]) if cache and extractor.is_slow else None
@@ -104,7 +106,9 @@ class ImageReader(Reader):
             return Described(zip(*known.values(), strict=True), Look.from_arrays(stored[0]))
 
         in_colour = any(extractor.wants_colour for extractor in extractors)
-        picture = self._read(cast("ImageSource", image), in_colour, cache, will_return)
+        picture = self._read(
+            cast("ImageSource", image), in_colour, cache if pictures else None, pictures
+        )
         size = picture.pixels.shape[1], picture.pixels.shape[0]
         look = Look.of(picture)
         to_store: dict[int, list[Features]] = {
@@ -127,7 +131,7 @@ class ImageReader(Reader):
         return Described(each_view(), look)
 
     def _read(
-        self, image: ImageSource, in_colour: bool, cache: Cache | None, will_return: bool
+        self, image: ImageSource, in_colour: bool, cache: Cache | None, use: PictureUse
     ) -> Picture:
         """Decoding is most of the work on a large file, so training does it only once."""
         if not cache or not isinstance(image, ImageFile) or len(image.content) < _LARGE_FILE_BYTES:
@@ -136,7 +140,7 @@ class ImageReader(Reader):
         if arrays := cache.get(key):
             return Picture.from_arrays(arrays)
         picture = self.pixel_rule.read(image, in_colour)
-        if will_return and picture.pixels.nbytes < 2 * len(image.content):
+        if use == "keep" and picture.pixels.nbytes < 2 * len(image.content):
             cache.put(key, picture.to_arrays())
         return picture
 
