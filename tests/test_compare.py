@@ -178,6 +178,14 @@ def test_ties_show_that_no_method_helps_only_on_enough_images(folds, n_images, m
     assert ("No method beats" in advice) == (method == "kmeans")
 
 
+@pytest.mark.parametrize(("n_images", "words"), [(100, "too wide to tell"), (1000, "Even so, use")])
+def test_a_lead_of_a_few_images_is_no_win_even_if_the_folds_agree(n_images, words):
+    scores = {("all", 100): [0.8] * 3, ("kmeans", 50): [0.8] * 3, ("kmeans", 9): [0.7] * 3}
+    rows = summarise(scores | {("chang", 9): [0.75, 0.751, 0.752], ("mi", 9): [0, 1, 0]}, 0.5)
+    assert words in recommend(rows, n_images)[0]
+    assert (rows[-1]["low"], rows[-1]["high"]) == (-1, 1)
+
+
 def test_results_print_briefly_draw_themselves_and_become_frames(tmp_path):
     own = {"<b>svd": TruncatedSVD(5)}
     result = vw.compare(

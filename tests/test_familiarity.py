@@ -98,8 +98,8 @@ def test_the_command_says_why(fitted, run, tmp_path):
 
 
 def test_a_far_larger_image_points_to_map_once(fitted):
-    with pytest.warns(vw.ViswordsWarning, match="viswords map") as caught:
-        fitted.classify([texture("blobs", 0, (300, 300))] * 2)
+    with pytest.warns(vw.ViswordsWarning, match="image 1 .*largest of 2.*viswords map") as caught:
+        fitted.classify([texture("blobs", 0, (side, side)) for side in (300, 400, 72)])
     assert len(caught) == 1
 
 
@@ -163,14 +163,30 @@ def test_flaws_equal_their_definitions(seed):
     np.testing.assert_allclose(exposure_flaws(stored[..., None]), -np.log(exposure), rtol=1e-4)
 
     def variance_and_detail(side):
-        height, width = np.array(stored.shape) // side
+        height, width = np.array(stored.shape) // 8 * 8 // side
         blocks = stored[: height * side, : width * side].reshape(height, side, width, side)
         plane = blocks.mean(axis=(1, 3))
-        return plane[1:-1, 1:-1].var(), np.mean(ndimage.laplace(plane)[1:-1, 1:-1] ** 2)
+        return plane.var(), np.mean(ndimage.laplace(plane)[1:-1, 1:-1] ** 2)
 
     fine, coarse = variance_and_detail(2), variance_and_detail(8)
     expected = np.log([fine[0] / coarse[0], coarse[1] / fine[1]])
     np.testing.assert_allclose(detail_flaws(stored.astype("f4")), expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("edge", [3, 6, 16, 66])
+def test_an_edge_near_the_border_is_not_noise(edge):
+    step = np.where(np.arange(70) < edge, np.float32(1), np.float32(0)).repeat(70).reshape(70, 70)
+    assert detail_flaws(step)[0] < 1.2
+
+
+def test_an_even_white_is_not_dark():
+    white, black = (exposure_flaws(np.full((40, 40, 3), value, "u1")) for value in (255, 0))
+    assert white[0] == exposure_flaws(texture("blobs", 0)[..., None])[0] < black[0]
+
+
+def test_an_explanation_says_why_an_image_is_unfamiliar(fitted):
+    assert fitted.explain(tiles("test", 1, KNOWN)[0][1]).reason is None
+    assert "but the image is too dark" in repr(fitted.explain(spoilt()["too dark"]))
 
 
 def test_a_picture_has_the_same_flaws_at_any_bit_depth():

@@ -15,6 +15,8 @@ from viswords.report.explanation_figures import explanation_sheet
 
 NAMES = {"across": "森林", "blobs": "河流", "down": "café"}
 
+pytestmark = pytest.mark.portable
+
 
 def write_font(path, family, characters):
     pen = TTGlyphPen(None)

@@ -51,7 +51,8 @@ def random_map(image=SCENE, step=16, classes=CLASSES, seed=0):
     gaps = (labels == 0) * random.integers(1, 5, windows.shape)
     chances = random.dirichlet(np.ones(len(classes)), windows.shape) * (gaps != 1)[..., None]
     labels = labels.astype(np.min_scalar_type(len(classes)))
-    return Map(labels, gaps.astype("u1"), chances.astype("f4"), tuple(classes), windows, raster)
+    arrays = labels, gaps.astype("u1"), chances.astype("f4")
+    return Map(*arrays, tuple(classes), class_colours(classes), windows, raster)
 
 
 def for_each_pixel(found, cells):
@@ -174,7 +175,7 @@ def test_the_raster_has_colours_and_names(n_classes, tmp_path):
         chances = np.moveaxis(file.read(), 0, 2)
     np.testing.assert_array_equal(np.isnan(chances[..., 0]), found.gaps == 1)
     np.testing.assert_array_equal(np.nan_to_num(chances), found.probabilities)
-    assert len(np.unique(class_colours(n_classes), axis=0)) == n_classes
+    assert len(np.unique(class_colours(range(n_classes)), axis=0)) == n_classes
 
 
 def test_shares_count_the_images_own_pixels(tmp_path):
@@ -292,3 +293,11 @@ def test_a_fourth_band_that_the_model_uses_is_not_opacity():
     classifier = vw.ImageClassifier(n_words=60, bands=[4], cache=False).fit(stacks, labels)
     scene = np.dstack([SCENE * 0 + 9] * 3 + [SCENE])
     assert classifier.map(scene, min_score=0).labels[4, [0, -1]].tolist() == [1, 3]
+
+
+def test_colours_can_be_chosen():
+    chosen = class_colours([1, "sea", "sand"], {"sea": "navy", "1": "#e2c290"})
+    assert chosen.tolist() == [[226, 194, 144], [0, 0, 128], class_colours("abc")[2].tolist()]
+    for wrong, words in (({"lake": "blue"}, "no class 'lake'"), ({"sea": "blu"}, "not a colour")):
+        with pytest.raises(vw.InputError, match=words):
+            class_colours(["sea"], wrong)

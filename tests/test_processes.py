@@ -13,6 +13,8 @@ import viswords as vw
 from viswords.runtime import processes
 from viswords.runtime.workers import open_threads
 
+pytestmark = pytest.mark.portable
+
 
 @pytest.fixture
 def answers(monkeypatch):

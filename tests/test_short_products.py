@@ -10,6 +10,8 @@ from viswords.runtime.short_products import HAS_SHORT_SUMS, WORD_STEP
 from viswords.vocabulary.codebook import Codebook
 from viswords.vocabulary.search import SteppedWords, stepped
 
+pytestmark = pytest.mark.portable
+
 
 @pytest.fixture(scope="module")
 def descriptors():

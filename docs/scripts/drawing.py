@@ -13,7 +13,7 @@ from walkthrough import DOCS
 from viswords.maps.colours import class_colours
 
 PICTURES = DOCS / "pictures"
-CLASS_COLOURS = class_colours(12) / 255
+CLASS_COLOURS = class_colours(range(12)) / 255
 WIDEST = 1200
 
 

@@ -67,7 +67,7 @@ def steps_for(audit: "Audit") -> Iterator[Step]:
         yield Step(
             "near_copies",
             f"{counted(n, 'picture has', 'pictures have')} near copies",
-            "Within one set they can stay: viswords keeps them on one side of its own splits.",
+            "Those within one set and class can stay: viswords keeps them together in its splits.",
         )
 
 

@@ -15,6 +15,7 @@ from viswords.training.corpus import Corpus
 from viswords.training.familiarity import outliers
 from viswords.training.fitting import Fitted, fit_many
 from viswords.training.trial import Trial
+from viswords.validation.splits import ONE_SCENE_ADVICE
 
 _BARELY_BETTER = 0.1
 """The share of the way from chance to perfect, below which a model's doubts mean little."""
@@ -72,6 +73,8 @@ def _judge_labels(fitted: Fitted, places: np.ndarray) -> Learned:
         learned.not_checked.append(
             "Labels were not checked. That needs two classes, each with two images that are "
             "neither copies of each other nor in one group."
+            + f" {ONE_SCENE_ADVICE}"
+            * bool(corpus.dataset.groups)
         )
         return learned
     if lone := [name for name, is_in in zip(labels.classes, judged, strict=True) if not is_in]:

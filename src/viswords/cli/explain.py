@@ -44,3 +44,5 @@ def explain(
     save_figure(explanation_sheet(found), output)
     probability = probability_in_words(found.probability)
     print(f"Wrote {output}: {printable(found.label)}, probability {probability}.")
+    if found.reason:
+        print(f"The image is {found.reason}, so predict gives it no label.")

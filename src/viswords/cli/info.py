@@ -1,4 +1,5 @@
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -80,11 +81,22 @@ def _print_index(summary: dict[str, Any]) -> None:
     ], n_left=2)  # fmt: skip
 
 
+def _training_facts(training: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Older models, and those of descriptors, lack some."""
+    if any(size := training.get("image_size", ())):
+        yield "usual image size", f"{size[0]:,} x {size[1]:,} pixels"
+    if metres := training.get("pixel_size"):
+        yield "pixel size", f"{metres:.3g} m"
+    if scores := training.get("held_out"):
+        yield "held-out score", f"{scores['mean_class_accuracy']:.1%} mean class accuracy"
+
+
 def _print_model(summary: dict[str, Any]) -> None:
     training = summary["training"]
     print_table([
         ("file", _file_size(summary)),
         ("trained on", f"{training['n_images']:,} images"),
+        *_training_facts(training),
         ("labels an image", "any number" if summary["multilabel"] else "one"),
         ("words", f"{summary['n_words']:,}"),
         ("features", f"{summary['n_features']:,}"),

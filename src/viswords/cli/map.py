@@ -41,6 +41,11 @@ if TYPE_CHECKING:
     metavar="METRES",
     help="The side of the image's pixels, such as 10 or 0.25e-6.  [default: what the file says]",
 )
+@click.option(
+    "--colours",
+    metavar="CLASS=COLOUR,...",
+    help="Some classes' colours, such as water=navy,sand=#e2c290.  [default: distinct ones]",
+)
 @click.option("--overlay", metavar="FILE.png", help="The picture.  [default: MAP.overlay.png]")
 @click.option("--no-overlay", is_flag=True, help="Draw no picture.")
 @click.option(
@@ -86,6 +91,7 @@ def map(model_path: str, image: str, output: str, as_json: bool, **options: Any)
     if regions and raster.georeference:
         system_name(raster.georeference)  # If this needs the extra, that is said before the work.
     choices = {name: options[name] for name in ("window", "step", "min_score", "pixel_size")}
+    choices["colours"] = _colours(options["colours"] or "")
     with shared.runtime_from(options) as runtime:
         found = map_image(model, raster, runtime, keep_probabilities=bool(probabilities), **choices)
         saving = [
@@ -105,6 +111,13 @@ def map(model_path: str, image: str, output: str, as_json: bool, **options: Any)
     else:
         _print_shares(found)
         print(f"Wrote {', '.join(files.values())}.")
+
+
+def _colours(text: str) -> dict[str, str]:
+    pairs = [entry.rpartition("=") for entry in text.split(",") if entry.strip()]
+    if not all(name for name, _, _ in pairs):
+        raise InputError("--colours takes pairs of a class and a colour, such as water=navy.")
+    return {name.strip(): colour.strip() for name, _, colour in pairs}
 
 
 def _beside(output: str, name: str, suffix: str, options: dict[str, Any]) -> str | None:

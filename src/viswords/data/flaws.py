@@ -61,7 +61,8 @@ def _measure_exposure(ordered: np.ndarray, flaws: np.ndarray) -> None:
             shade = gap
         shortfall += max(brightest - ordered[at], 0)
     reach = brightest - min(darkest, 0)
-    flaws[0] = -np.log(1 + min(reach / shade, _ENOUGH_SHADES))
+    is_even_light = shade == np.inf and reach > 0
+    flaws[0] = -np.log(1 + min(np.inf if is_even_light else reach / shade, _ENOUGH_SHADES))
     flaws[1] = -np.log(1 + min((brightest - darkest) / shade, _ENOUGH_SHADES))
     flaws[2] = -np.log(_NEARLY_WHITE + shortfall / (end - first) / max(reach, 1e-30))
 
@@ -69,7 +70,8 @@ def _measure_exposure(ordered: np.ndarray, flaws: np.ndarray) -> None:
 @summing_kernel
 def _measure_detail(grey: np.ndarray, small: np.ndarray, flaws: np.ndarray) -> None:
     """Noise has little left at an eighth of its size, and a blur has little detail at a half."""
-    height, width = grey.shape[0] // 2, grey.shape[1] // 2
+    # Both sizes must cover the same pixels, or an edge that only one saw would pass for noise.
+    height, width = grey.shape[0] // 8 * 4, grey.shape[1] // 8 * 4
     _halve(grey, small, height, width)
     fine_variance, fine_detail = _variance_and_detail(small, height, width)
     for _ in range(2):
@@ -91,13 +93,15 @@ def _halve(source: np.ndarray, target: np.ndarray, height: int, width: int) -> N
 
 @helper
 def _variance_and_detail(plane: np.ndarray, height: int, width: int) -> tuple[float, float]:
-    """Detail is the mean square of the Laplacian. Both leave out the border."""
+    """Detail is the mean square of the Laplacian, which leaves out the border."""
     total = squares = bends = 0.0
+    for y in range(height):
+        for value in plane[y, :width]:
+            total, squares = total + value, squares + value * value
     for y in range(1, height - 1):
         above, row, below = plane[y - 1], plane[y], plane[y + 1]
         for x in range(width - 2):
-            value = row[x + 1]
-            bend = row[x] + row[x + 2] + above[x + 1] + below[x + 1] - np.float32(4) * value
-            total, squares, bends = total + value, squares + value * value, bends + bend * bend
-    count = (height - 2) * (width - 2)
-    return max(squares / count - (total / count) ** 2, 0.0), bends / count
+            bend = row[x] + row[x + 2] + above[x + 1] + below[x + 1] - np.float32(4) * row[x + 1]
+            bends += bend * bend
+    count = height * width
+    return max(squares / count - (total / count) ** 2, 0.0), bends / ((height - 2) * (width - 2))

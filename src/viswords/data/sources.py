@@ -23,7 +23,7 @@ from viswords.data.table_paths import listed_images
 from viswords.data.tables import Table, has_table_suffix, read_table
 from viswords.data.voc import is_voc_root, read_voc
 from viswords.errors import InputError, counted, some_of, warn
-from viswords.runtime.files import StrPath, expand_home
+from viswords.runtime.files import StrPath, expand_home, expanded
 from viswords.shell_command import path_argument
 
 
@@ -166,6 +166,11 @@ def as_images(images: DataLike) -> Sequence[ImageSource]:
     """Gather the images in a list, one for each row of a table, and refuse one image alone."""
     if is_frame(images) or _is_table_path(images):
         return listed_images(_table_of(images))
+    if isinstance(images, str | os.PathLike) and expanded(images).is_dir():
+        raise InputError(
+            f"{os.fspath(images)} is a folder. Give a list of its images, such as "
+            'sorted(Path(folder).glob("*.jpg")).'
+        )
     if isinstance(images, str | os.PathLike | Image.Image) or (
         isinstance(images, np.ndarray) and images.dtype.kind in "buif" and _is_one_image(images)
     ):

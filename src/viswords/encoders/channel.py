@@ -121,7 +121,5 @@ class ImageSums:
     def rows(self) -> list[np.ndarray]:
         return [
             NO_ROW if blank else encoder.finish(sums)
-            for encoder, sums, blank in zip(
-                self._encoders, self.sums, self.is_blank, strict=True
-            )
+            for encoder, sums, blank in zip(self._encoders, self.sums, self.is_blank, strict=True)
         ]

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -361,6 +361,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         min_score: float | None = None,
         pixel_size: float | None = None,
         probabilities: bool = True,
+        colours: Mapping[Label, str] | None = None,
     ) -> Map:
         """Label every window of a whole slide, a scene or any large image.
 
@@ -375,6 +376,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
             pixel_size (float or None, default None): the side of the image's pixels in metres.
                 None takes what the file says.
             probabilities (bool, default True): keep them, at 4 bytes for each window and class.
+            colours (mapping or None, default None): some classes' colours in the outputs, such as
+                ``{"water": "navy", "sand": "#e2c290"}``.
 
         Returns:
             Map: its `labels`, `probabilities` and `shares`, and methods that save them.
@@ -391,7 +394,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """
         check_is_fitted(self)
         with self._runtime() as runtime:
-            choices = window, step, min_score, pixel_size, probabilities
+            choices = window, step, min_score, pixel_size, probabilities, colours
             return map_image(self.model_, image, runtime, *choices)
 
     def evaluate(

@@ -140,7 +140,9 @@ def _caption(findings: Findings) -> str:
         return "Each preset's score on held-out images."
     bars = " Bars are one standard deviation over the folds."
     has_folds = len(findings.results[0]["scores"]) > 1
-    return f"A method helps where it lies above both grey controls.{bars * has_folds}"
+    return (
+        f"A method can help only where it lies clearly above both grey controls.{bars * has_folds}"
+    )
 
 
 def _write_rows(path: Path, rows: list[Row]) -> None:

@@ -7,6 +7,7 @@ from viswords.report.names import shrinking_in_words
 from viswords.settings import CONTROLS, FOLDS, METHODS
 
 _AS_GOOD = 0.01
+_CHANCE_ALLOWED = 0.025
 WORTH_HAVING = 0.02
 _MUCH_QUICKER = 2
 _WAYS = {"kmeans": "a k-means vocabulary", "random": "random words"}
@@ -16,7 +17,10 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
     """Give the advice, and the row to train. A method must clearly beat its control."""
     everything = next(row for row in rows if row["method"] == "all")
     methods = [row for row in rows if row["method"] not in CONTROLS]
-    winners = [row for row in methods if (row["low"] or 0) > 0]
+    # Few folds can agree by luck. A lead of k images has a chance of at least 2**-k by luck alone,
+    # and every row has that chance.
+    least_lead = math.log2(max(len(methods), 1) / _CHANCE_ALLOWED) / n_held_out
+    winners = [row for row in methods if (row["low"] or 0) > 0 and row["difference"] > least_lead]
     options = [row for row in rows if row["method"] == "kmeans"]
     options += [row for row in winners if row["method"] in METHODS]
     as_good = [row for row in options if row["difference_from_all"] >= -_AS_GOOD]
@@ -52,8 +56,9 @@ def recommend(rows: list[Row], n_held_out: float = math.inf) -> tuple[str, Row]:
 
     if as_good:
         choice = min(as_good, key=lambda row: (row["size"], -row["mean"]))
+        use = "Even so, use" if winners and choice not in winners else "Use"
         return (
-            f"{finding} Use {_named(choice)}: it is within a point of all words, or better.",
+            f"{finding} {use} {_named(choice)}: it is within a point of all words, or better.",
             choice,
         )
     if undecided:

@@ -82,7 +82,9 @@ def paired(
         return mean, None, None
     variance = differences.var(ddof=1) * (1 / n_folds + held_out_ratio)
     margin = float(stdtrit(n_folds - 1, 0.975) * np.sqrt(variance))
-    return mean, mean - margin, mean + margin
+    # Two shares cannot differ by more than the whole.
+    limit = 1 if 0 <= min(*scores, *others) <= max(*scores, *others) <= 1 else np.inf
+    return mean, max(mean - margin, -limit), min(mean + margin, limit)
 
 
 def held_out_ratio(splits: Sequence[Split]) -> float:

@@ -1,12 +1,15 @@
 """From a model and an image to a map: what `viswords map` and `ImageClassifier.map` share."""
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 
 from viswords.classifiers.answers import AnswerRule
 from viswords.data.inputs import ImageLike
+from viswords.data.labelled import Label
 from viswords.errors import InputError, warn
 from viswords.features.reader import ImageReader
+from viswords.maps.colours import class_colours
 from viswords.maps.planning import plan_windows
 from viswords.maps.result import Map
 from viswords.maps.scanning import scan
@@ -34,6 +37,7 @@ def map_image(
     min_score: float | None = None,
     pixel_size: float | None = None,
     keep_probabilities: bool = True,
+    colours: Mapping[Label, str] | None = None,
 ) -> Map:
     AnswerRule(model.calibration, min_score=min_score)  # It checks the score.
     for name, value in (("window", window), ("step", step)):
@@ -41,13 +45,14 @@ def map_image(
             check_whole(name, value)
     if pixel_size is not None and not (isinstance(pixel_size, Real) and 0 < pixel_size < math.inf):
         raise InputError(f"pixel_size is a length in metres, such as 0.5e-6, not {pixel_size!r}.")
+    palette = class_colours(model.classes, colours)
     with open_for(model, image) as raster:
         if pixel_size is not None:
             raster.pixel_size = float(pixel_size)
         windows = plan_windows(model, raster, window and int(window), step and int(step))
         scanned = scan(model, raster, windows, runtime, min_score, keep_probabilities)
     arrays = scanned.labels, scanned.gaps, scanned.probabilities
-    found = Map(*arrays, model.classes, windows, raster, runtime.threads.count)
+    found = Map(*arrays, model.classes, palette, windows, raster, runtime.threads.count)
     _warn_of_gaps(found)
     return found
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch as Swatch
 
 from viswords.errors import counted
+from viswords.maps.scanning import GAPS
 from viswords.maps.units import area_text
 from viswords.rasters import Patch, Raster
 from viswords.report.figures import as_text
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 _OVERVIEW_SIDE = 1000
 _PANEL_INCHES = 7
-_OPACITY = 0.6
+_OPACITY = 0.7
+_DOUBTS = ("unfamiliar", "unsure")
+_N_STRIPES = 200
 _MOST_LISTED = 24
 _LONGEST_NAME = 40
 
@@ -82,6 +85,10 @@ def _painted(found: "Map", overview: np.ndarray) -> np.ndarray:
     grey = overview[..., :3].mean(axis=2, keepdims=True)
     tinted = _OPACITY * found.colours[labels - 1] + (1 - _OPACITY) * grey
     painted = np.where(labels[..., None] > 0, tinted, grey)
+    # Stripes of black and white show on any ground.
+    stripes = np.indices(labels.shape).sum(axis=0) * _N_STRIPES // max(labels.shape) % 2
+    doubtful = np.isin(found.gaps[np.ix_(rows, columns)], [GAPS.index(g) + 1 for g in _DOUBTS])
+    painted[doubtful] = (grey[doubtful] + 255 * stripes[doubtful, None]) / 2
     return np.dstack([painted, overview[..., 3]]).astype(np.uint8)
 
 
@@ -106,7 +113,9 @@ def _swatches(found: "Map") -> list[tuple[Swatch, str]]:
     for row in rows[len(found.classes) :]:
         if row["share_of_image"]:
             swatch = Swatch(
-                facecolor="white" if row["gap"] == "no data" else "0.8", edgecolor="0.5"
+                facecolor="white" if row["gap"] == "no data" else "0.8",
+                edgecolor="0.3",
+                hatch="////" * (row["gap"] in _DOUBTS),
             )
             text = figures(row["share_of_image"], row["area"], " of the image")
             swatches.append((swatch, f"no label ({row['gap']}): {text}"))

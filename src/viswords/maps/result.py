@@ -9,7 +9,6 @@ import numpy as np
 from viswords.data.labelled import Label
 from viswords.errors import InputError, some_of
 from viswords.maps.areas import areas_by
-from viswords.maps.colours import class_colours
 from viswords.maps.scanning import GAPS
 from viswords.maps.windows import Windows
 from viswords.rasters import Raster
@@ -33,6 +32,7 @@ class Map(Tabular):
         probabilities (ndarray or None): rows x columns x classes, and 0 where there is no data
             or nothing to see. None if they were not kept.
         classes (tuple): the model's classes.
+        colours (ndarray): each class's red, green and blue, from 0 to 255, as in every output.
         windows (Windows): where the windows lie.
         raster (Raster): the image, which is read again for the overlay.
         n_jobs (int): the threads that read it.
@@ -50,6 +50,7 @@ class Map(Tabular):
     gaps: np.ndarray
     probabilities: np.ndarray | None
     classes: tuple[Label, ...]
+    colours: np.ndarray
     windows: Windows
     raster: Raster
     n_jobs: int = 1
@@ -63,11 +64,6 @@ class Map(Tabular):
     def step(self) -> int:
         """The image's pixels from one window to the next."""
         return self.windows.step
-
-    @property
-    def colours(self) -> np.ndarray:
-        """Each class's red, green and blue, from 0 to 255, as in every output."""
-        return class_colours(len(self.classes))
 
     @property
     def shares(self) -> dict[Label, float]:

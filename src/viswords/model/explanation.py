@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from viswords.classifiers.answers import AnswerRule, likeliest_first
+from viswords.classifiers.familiarity import REASONS, reason_for
 from viswords.data.labelled import Label
 from viswords.data.runner import opened
 from viswords.encoders.channel import Channels, ImageSums
@@ -56,6 +57,8 @@ class Explanation(Tabular):
         extractors (tuple of Extractor): what found the descriptors.
         neighbours (tuple): with kNN, the images that voted, each with its `labels`, `distance`
             and, if the training data was given, `image`.
+        reason (str or None): why the image is unfamiliar, as in `Prediction`. Its probability is
+            then low, whatever the patches say.
 
     Examples:
         >>> import viswords as vw
@@ -77,6 +80,7 @@ class Explanation(Tabular):
     vocabularies: np.ndarray
     extractors: tuple[Extractor, ...]
     neighbours: tuple[Neighbour, ...] = ()
+    reason: str | None = None
 
     def headline(self) -> str:
         evidence = (
@@ -84,7 +88,8 @@ class Explanation(Tabular):
             if self.neighbours
             else counted(len(self.shares), "patch", "patches")
         )
-        return f"{self.label}, probability {self.probability:.1%}, from {evidence}"
+        doubt = f", but the image is {self.reason}" if self.reason else ""
+        return f"{self.label}, probability {self.probability:.1%}, from {evidence}{doubt}"
 
     def records(self) -> list[dict[str, Any]]:
         if self.neighbours:
@@ -153,11 +158,12 @@ def explain_image(
         raise InputError(f"{name}: it is blank or tiny, so it has no descriptors to explain.")
     vectors = Vectors.of([sums.rows()], model.vector_map).block(slice(None))
     scores = model.classifier.scores(vectors)
-    strangeness = None
+    strangeness = np.zeros((1, len(REASONS)))
     if model.familiarity:
         parts, flaws = model.vector_map.parts_of(vectors), described.look.flaws[None]
-        strangeness = model.familiarity.strangeness(parts, flaws).max(axis=1)
-    chances = AnswerRule(model.calibration).answers(scores, None, strangeness).probabilities[0]
+        strangeness = model.familiarity.strangeness(parts, flaws)
+    answers = AnswerRule(model.calibration).answers(scores, None, strangeness.max(axis=1))
+    chances = answers.probabilities[0]
     at = int(likeliest_first(scores[0], chances)[0]) if label is None else names.index(str(label))
 
     reasons = model.classifier.explain(vectors[0], at)
@@ -183,7 +189,7 @@ def explain_image(
     return Explanation(
         model.classes[at], float(scores[0, at]), float(chances[at]), reasons.constant,
         picture, xy, sizes, shares, vocabularies, tuple(extractors[k] for k in shown),
-        tuple(neighbours),
+        tuple(neighbours), reason_for(strangeness[0]),
     )  # fmt: skip
 
 

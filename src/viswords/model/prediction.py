@@ -139,15 +139,19 @@ def score_images(
     scorer = Scorer.of(model, runtime, fingerprints)
     outcomes = map_images_then(scorer.encode, scorer.score, images, runtime, "Classifying")
     largest = model.training.get("largest_side")
+    n_far_larger, widest = 0, (0, 0)
     for at, outcome in enumerate(outcomes):
         if largest and outcome.result and max(outcome.value.look.size) >= _FAR_LARGER * largest:
-            width, height = outcome.value.look.size
+            n_far_larger, widest = n_far_larger + 1, max(widest, (max(outcome.value.look.size), at))
+        # A caller that has had every outcome may never come back, so this precedes the last.
+        if n_far_larger and at == len(images) - 1:
+            side, which = widest
+            others = f" (the largest of {n_far_larger:,} such images)" * (n_far_larger > 1)
             warn(
-                f"{name_of_image(images[at], at)} is {width:,} x {height:,} pixels, and no "
-                f"training image had a side over {largest:,}. Such an image gets one answer for "
+                f"{name_of_image(images[which], which)} has a side of {side:,} pixels{others}, and "
+                f"no training image had one over {largest:,}. Such an image gets one answer for "
                 "the whole of it. If it is a slide or a scene, `viswords map` labels each part."
             )
-            largest = None  # once is enough
         yield outcome
 
 

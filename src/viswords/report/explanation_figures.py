@@ -116,7 +116,10 @@ def probability_in_words(probability: float) -> str:
 def _title(explanation: Explanation) -> str:
     probability = probability_in_words(explanation.probability)
     sentence = f"Is this “{explanation.label}”? The model's probability is {probability}."
-    return as_text(textwrap.fill(sentence, 80))
+    lines = textwrap.wrap(sentence, 80)
+    if explanation.reason:
+        lines.append(f"The image is {explanation.reason}, so the model gives it no label.")
+    return as_text("\n".join(lines))
 
 
 def explanation_html(explanation: Explanation) -> str:

@@ -26,7 +26,7 @@ _COLUMNS = {
     "mi_seconds": "mutual information",
 } | dict.fromkeys((f"paper_{name}_seconds" for name in ("kmeans", "chang", "mi")), "the paper's")
 _PRESET_KINDS = {
-    "default": "shape, texture and colour words",
+    "default": "shape, pattern and colour words",
     "pretrained": "a pretrained network's words",
     "phow": "grey SIFT words, as in VLFeat",
     "accurate": "as default, in finer detail",
@@ -231,6 +231,8 @@ def settings_table(summary: Row) -> list[list[str]]:
         return "none" if value is None else str(value)
 
     settings = dict(summary["settings"])
+    if settings.get("bands", ()) is None:
+        settings["bands"] = "all"
     several = len(vocabularies := summary.get("vocabularies", [summary])) > 1
     for number, each in enumerate(vocabularies, start=1):
         name = f"descriptor {number}: {each['features']}" if several else "descriptor"

@@ -24,6 +24,7 @@ from viswords.training.trial import Trial
 from viswords.validation.evaluation import scores_with_intervals
 from viswords.validation.groups import as_digest_array, group_digest
 from viswords.validation.overlap import source_digests
+from viswords.validation.splits import ONE_SCENE_ADVICE
 
 
 def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model:
@@ -37,7 +38,10 @@ def train_model(dataset: Dataset, settings: Settings, runtime: Runtime) -> Model
         [fitted] = fit_many(corpus, [trial])
         _note_fewer_words(fitted)
         if not fitted.calibration.n_images:
-            warn("No class has an image or group to hold out, so the probabilities are a guess.")
+            warn(
+                "No class has an image or group to hold out, so the probabilities are a guess."
+                + f" {ONE_SCENE_ADVICE}" * bool(dataset.groups)
+            )
         facts |= fitted.classifier.facts() | {
             "n_images": int(corpus.readable.sum()),
             "n_unreadable": int((~corpus.readable).sum()),

@@ -63,7 +63,7 @@ def find_near_copies(signatures: np.ndarray, threads: Threads = SERIAL) -> NearC
     n_images, most = len(signatures), most_copies(len(signatures))
     near, close = [np.empty((2, 0), np.intp)], [np.empty((2, 0), np.intp)]
     alike = np.zeros(n_images, bool)
-    for found in _matches(signatures, signatures, threads):
+    for found in _matches(signatures, n_images, threads):
         near.append(found.pairs(found.is_near))
         close.append(found.pairs(found.is_close))
         alike[found.queries] = found.in_crowd
@@ -79,11 +79,17 @@ def find_near_copies(signatures: np.ndarray, threads: Threads = SERIAL) -> NearC
 def originals_of(
     queries: np.ndarray, references: np.ndarray, threads: Threads = SERIAL
 ) -> np.ndarray:
-    """For each query, the position of a reference that it is a near copy of, or -1."""
+    """For each query, the position of a reference that it is a near copy of, or -1.
+
+    They are judged as one set, as they would have been by a split that parted them.
+    """
     originals = np.full(len(queries), -1, np.intp)
-    for found in _matches(queries, references, threads):
-        is_copy = found.is_near[:, 0] | found.is_close[:, 0]
-        originals[found.queries[is_copy]] = found.references[is_copy, 0]
+    if not len(references):
+        return originals
+    for found in _matches(np.concatenate([queries, references]), len(queries), threads):
+        is_original = (found.is_near | found.is_close) & (found.references >= len(queries))
+        asked, positions = found.pairs(is_original)[:, ::-1]  # The likest is written last.
+        originals[asked] = positions - len(queries)
     return originals
 
 
@@ -92,21 +98,22 @@ def most_copies(n_images: int) -> int:
     return min(max(n_images // 8, 8), 40)
 
 
-def _matches(queries: np.ndarray, references: np.ndarray, threads: Threads) -> Iterator[_Matches]:
-    asked, known = np.flatnonzero(queries.any(axis=1)), np.flatnonzero(references.any(axis=1))
-    if not len(asked) or not len(known):
+def _matches(signatures: np.ndarray, n_queries: int, threads: Threads) -> Iterator[_Matches]:
+    """The first `n_queries` are each set against all the others."""
+    known = np.flatnonzero(signatures.any(axis=1))
+    asked = known[known < n_queries]
+    if not len(asked):
         return
-    strengths, is_own_set = strengths_in(references[known]), queries is references
+    strengths = strengths_in(signatures[known])
     shortlister = Shortlister(strengths)
-    count = most_copies(len(references)) + 1
+    count = most_copies(len(signatures)) + 1
 
     def match(block: slice) -> _Matches:
-        own = strengths_in(queries[asked[block]])
+        own = strengths[block]
         found, cosines = shortlister.likest(own, count)
-        if is_own_set:
-            is_other = found != np.arange(block.start, block.stop)[:, None]
-            is_other[is_other.all(axis=1), -1] = False
-            found, cosines = (each[is_other].reshape(len(own), -1) for each in (found, cosines))
+        is_other = found != np.arange(block.start, block.stop)[:, None]
+        is_other[is_other.all(axis=1), -1] = False
+        found, cosines = (each[is_other].reshape(len(own), -1) for each in (found, cosines))
         hopeful = np.flatnonzero(cosines[:, 0] > _WORTH_A_LOOK)
         rough = _in_batches(rough_likenesses, own[hopeful], strengths, found[hopeful, :_N_LOOKS])
         hopeful = hopeful[rough.max(axis=1) > _WORTH_FITTING]

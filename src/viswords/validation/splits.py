@@ -10,6 +10,8 @@ from viswords.settings import check_whole
 
 _IMBALANCE = 1.5
 
+ONE_SCENE_ADVICE = "For tiles of a single slide or scene, give --group-by block."
+
 Split = tuple[np.ndarray, np.ndarray]
 """The positions of the training images, and of the held-out ones."""
 
@@ -65,6 +67,8 @@ def check_groups_per_class(labels: Labels, groups: np.ndarray, least: int, purpo
         raise InputError(
             f"Every class needs at least {least} {unit} for {purpose}, but {some_of(short)}. "
             f"Add images or leave those classes out{', or lower --folds' * ('folds' in purpose)}."
+            + f" {ONE_SCENE_ADVICE}"
+            * (min(counts) == 1 and unit != "images")
         )
 
 
