@@ -7,6 +7,7 @@
 # It needs x86-64 Debian 12 with current package lists, pip and, for Windows, micromamba. Packages
 # come from the sources that these already use. They are unpacked once into EMULATORS, and nothing
 # is installed. ARM is the processor: neoverse-n1 (the default), neoverse-v1 or cortex-a72.
+# shellcheck disable=SC2329 # The functions are called by names that are put together below.
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
 EMULATORS=$(realpath -m "${EMULATORS:-$project/build/emulators}")

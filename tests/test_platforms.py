@@ -10,12 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import zlib
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 from pictures import texture, write_classes
 from PIL import Image
 from systems import ON_WINDOWS, words_of
@@ -24,6 +26,7 @@ import viswords as vw
 from viswords.cli import main
 from viswords.cli.wildcards import expand_wildcards
 from viswords.runtime import dot_products, files, kernel_cache
+from viswords.runtime.file_lock import locked
 from viswords.settings import Settings
 from viswords.shell_command import command_line, train_command
 from viswords.vocabulary.search import WIDEST_BYTES, nearest
@@ -67,7 +70,7 @@ def test_dot_products_give_the_descriptors_and_words_of_x86():
     assert (zlib.crc32(found.tobytes()), zlib.crc32(words.tobytes())) == ON_X86
 
 
-@pytest.mark.skipif(platform.machine() not in ("aarch64", "arm64"), reason="This is not Arm.")
+@pytest.mark.skipif(platform.machine().lower() not in ("aarch64", "arm64"), reason="It is not Arm.")
 def test_arms_dot_product_instruction_is_in_the_search_kernel():
     known = {"cortex-a72": None, "neoverse-n1": "udot", "neoverse-v1": "usdot"}
     expected = known.get(numba.config.CPU_NAME, dot_products._ARM_INSTRUCTION)
@@ -77,6 +80,26 @@ def test_arms_dot_product_instruction_is_in_the_search_kernel():
     compiled = numba.njit(signature, _nrt=False, error_model="numpy")(search.py_func)
     found = set(re.findall(r"\b(?:u|s|us)dot\b", compiled.inspect_asm(signature)))
     assert found == {expected} - {None}
+
+
+@pytest.mark.parametrize(
+    ("machine", "package", "refused", "accepted"),
+    [("x86_64", "numba", "0.63.0", "0.62.1"), ("arm64", "numpy", "2.3.4", "2.3.5")],
+)
+def test_only_macs_are_kept_from_the_versions_that_fail_there(machine, package, refused, accepted):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    needs = [Requirement(line) for line in project["project"]["dependencies"]]
+
+    def allows(system, version):
+        place = {"sys_platform": system, "platform_machine": machine}
+        return all(
+            version in need.specifier
+            for need in needs
+            if need.name == package and (not need.marker or need.marker.evaluate(place))
+        )
+
+    assert allows("darwin", accepted) and allows("linux", refused)
+    assert not allows("darwin", refused)
 
 
 @pytest.fixture
@@ -243,4 +266,18 @@ def test_an_index_is_built_changed_and_searched(run):
     run("index", "--add", "data/down", "-o", "photos.vwi")
     [hit] = vw.ImageIndex.load("photos.vwi").search("data/down/05.png", top=1)
     assert Path(hit.path).samefile("data/down/05.png")
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "photos.vwi"]
+
+
+def test_two_commands_take_turns_at_one_index(run, start):
+    write_classes(Path("data"), 2, shape=(96, 96))
+    run("index", "data/blobs", "-o", "photos.vwi")
+    with locked("photos.vwi"):
+        adding = [
+            start("index", "--add", f"data/{name}", "-o", "photos.vwi")
+            for name in ("across", "down")
+        ]
+        assert all("Waiting" in process.stderr.readline() for process in adding)
+    assert [process.wait() for process in adding] == [0, 0]
+    assert len(vw.ImageIndex.load("photos.vwi")) == 6
     assert sorted(path.name for path in Path().iterdir()) == ["data", "photos.vwi"]
