@@ -1,4 +1,7 @@
-"""From masks to maps on aerial images of Dubai, beside a random forest on each pixel."""
+"""From masks to maps on aerial images of Dubai, beside a random forest on each pixel.
+
+The recipes were chosen on the training images alone, by mapping half of them from the others.
+"""
 
 from collections import defaultdict
 
@@ -8,7 +11,11 @@ from PIL import Image, ImageColor
 
 import viswords as vw
 
-SIZE, PRESET, STEP = 32, "default", 8
+STEP = 8
+RECIPES = [
+    ("tiles of 32", 32, (), {}),
+    ("tiles of 24, with options", 24, ("--range", "0,255"), {"smooth": 12, "min_score": 0}),
+]
 CLASSES = {
     "#3C1098": "building",
     "#8429F6": "land",
@@ -61,22 +68,6 @@ def map_all(model, images, step, **options):
     return [model.map(image, step=step, **options).labels for image in images]
 
 
-def shares_right(model, images, step):
-    """As `map` answers by default, and with a label for every window."""
-    return [
-        share_right(images, map_all(model, images, step, min_score=least), step, model.classes_)
-        for least in (None, 0)
-    ]
-
-
-def score_setting(data, scratch, size=SIZE, preset=PRESET, step=STEP, tiling=None, **settings):
-    """Score a setting on the training images alone: half of them are mapped from the others."""
-    train, held_out = alternate(train_and_test(data)[0])
-    options = {"masks": masks_of(train[0]), "classes": WITH_UNLABELLED, **(tiling or {})}
-    tiles = vw.tiles(train, scratch / "tuning", size=size, **options)
-    return shares_right(vw.ImageClassifier(preset, **settings).fit(tiles), held_out, step)
-
-
 def run_peer(train, test, scratch):
     """The time to train, the time to map, and the share of the pixels that are right."""
     (folder := scratch / "forest").mkdir(exist_ok=True)
@@ -92,23 +83,19 @@ def run_peer(train, test, scratch):
 
 @benchmark
 def dubai(data, scratch):
+    """With no option but the tiles' size, and with those that suit images from one sensor."""
     (train, test), folder, model = train_and_test(data), scratch / "dubai", scratch / "dubai.vw"
     classes = ",".join(f"{colour}={name}" for colour, name in WITH_UNLABELLED.items())
-    options = "--masks", masks_of(train[0]), "--classes", classes, "--size", SIZE
-    cut = viswords("tiles", *train, *options, "-o", folder)
-    fit = viswords("train", folder / "tiles.csv", "-o", model, "--preset", PRESET, "--no-cache")
-    usual, always = shares_right(vw.load(model), test, STEP)
-
-    # Like the peer, it starts one process for all the images, and pays for its imports.
-    program = "import sys, viswords; model = viswords.load(sys.argv[1]); "
-    program += f"[model.map(image, step={STEP}) for image in sys.argv[2:]]"
-    mapped = python("-c", program, model, *test)
-
     trained, peer_mapped, peer_right = run_peer(train, test, scratch)
-    what = f"Dubai, `{PRESET}`, tiles of {SIZE}"
-    yield Result(f"{what}: `tiles` and `train`, {len(train)} images", cut + fit, "forest", trained)
-    note = (
-        f"{usual:.1%} of pixels right, {always:.1%} with `--min-score 0`; forest {peer_right:.1%}"
-    )
-    what = f"{what}: `map`, step {STEP}, {len(test)} images"
-    yield Result(what, mapped, "forest", peer_mapped, note)
+    for what, size, training, mapping in RECIPES:
+        options = "--masks", masks_of(train[0]), "--classes", classes, "--size", size
+        cut = viswords("tiles", *train, *options, "-o", folder)
+        fit = viswords("train", folder / "tiles.csv", "-o", model, "--no-cache", *training)
+        maps = map_all(loaded := vw.load(model), test, STEP, **mapping)
+        note = f"{share_right(test, maps, STEP, loaded.classes_):.1%} against {peer_right:.1%}"
+
+        # Like the peer, it starts one process for all the images, and pays for its imports.
+        program = "import sys, viswords; model = viswords.load(sys.argv[1]); "
+        program += f"[model.map(image, step={STEP}, **{mapping}) for image in sys.argv[2:]]"
+        mapped = python("-c", program, model, *test)
+        yield Result(f"Dubai, {what}", cut + fit + mapped, "forest", trained + peer_mapped, note)

@@ -6,12 +6,21 @@ import faiss
 import numpy as np
 from harness import HERE, Result, benchmark, python, timed, viswords
 from inputs import write_crops, write_large_photographs, write_table, write_tiles_of_pictures
+from PIL import Image
 from sklearn.svm import LinearSVC
 
 import viswords as vw
 
 IN_PYTHON = """import sys, viswords as vw
 vw.ImageClassifier("phow").fit(sys.argv[1]).evaluate(sys.argv[2]).summary()"""
+DECODE_ONLY = """import sys
+from concurrent.futures import ThreadPoolExecutor
+from PIL import Image
+def decode(path):
+    with Image.open(path) as image:
+        image.draft("RGB", (320, 240))
+        image.load()
+list(ThreadPoolExecutor().map(decode, sys.argv[1:]))"""
 
 
 def three_ways(what, train, test, scratch):
@@ -35,6 +44,49 @@ def three_ways(what, train, test, scratch):
 def photographs(data, scratch):
     tables = [write_large_photographs(data, scratch / "large", part) for part in ("train", "test")]
     yield from three_ways("100 + 100 photographs of 12 megapixels", *tables, scratch)
+
+
+@benchmark
+def decoding(data, scratch):
+    """`predict` beside a program that only decodes the same files, at the smallest useful size."""
+    tables = [write_large_photographs(data, scratch / "large", part) for part in ("train", "test")]
+    files, model = sorted(tables[0].parent.glob("*.jpg")), scratch / "model.vw"
+    peer = python("-c", DECODE_ONLY, *files, repeat=2)
+    for preset in ("default", "phow", "pretrained"):
+        shutil.rmtree(scratch / "cache", ignore_errors=True)
+        job = viswords("train", tables[0], "-o", model, "--preset", preset)
+        job += viswords("evaluate", model, tables[1])
+        ours = viswords("predict", model, *files, repeat=2)
+        yield Result(f"`predict`, 200 photographs, `{preset}`", ours, "decoding", peer)
+        yield Result("`train` on 100 and `evaluate` on 100", job, "decoding", peer)
+
+
+@benchmark
+def huge_images(data, scratch):
+    table = write_large_photographs(data, scratch / "large", "train")
+    photograph, model = Image.open(table.parent / "train0.jpg"), scratch / "model.vw"
+    viswords("train", table, "-o", model)
+    viswords("train", data / "eurosat/test", "-o", scratch / "whole.vw", "--max-size", "none")
+    photograph.resize((8660, 5770)).save(large := scratch / "50.png", compress_level=1)
+    photograph.resize((18250, 13690)).save(huge := scratch / "250.png", compress_level=1)
+    for what, its_model in (("", model), (", `--max-size none`", scratch / "whole.vw")):
+        ours = viswords("explain", its_model, large, "-o", scratch / "why.png")
+        yield Result(f"`explain`, a PNG of 50 megapixels{what}", ours)
+    note = f"a file of {huge.stat().st_size / 1e6:.0f} MB"
+    yield Result("`predict`, a PNG of 250 megapixels", viswords("predict", model, huge), note=note)
+
+
+@benchmark
+def tile_cores(data, scratch):
+    table, model = write_crops(data, scratch / "tiles", 10_000, side=64), scratch / "model.vw"
+    for preset in ("default", "pretrained"):
+        for command in (
+            ("train", table, "-o", model, "--preset", preset),
+            ("predict", model, table.parent),
+        ):
+            one, two = (viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2))
+            what = f"`{command[0]}`, 10,000 tiles of 64 pixels, `{preset}`, two cores"
+            yield Result(what, two, "one core", one)
 
 
 @benchmark

@@ -155,3 +155,20 @@ def test_a_networks_blocks_answer_much_as_its_crops_do(architecture, tmp_path):
     usual, local = weights.maps(rgb), weights.maps(rgb, window=256)
     np.testing.assert_allclose(local.last, usual.last, atol=1e-4)
     np.testing.assert_allclose(weights.pooled_of(usual.last), usual.pooled, atol=1e-4)
+
+
+@pytest.mark.parametrize("min_score", [None, 0.8])
+def test_smoothing_equals_its_literal_twin(fitted, min_score):
+    image = scene().astype(np.float32)
+    image[:50, :50] = np.nan
+    plain, smooth = (fitted.map(image, smooth=n, min_score=min_score) for n in (0, 24))
+    places = np.argwhere((plain.labels > 0) | (plain.gaps == GAPS.index("unsure") + 1))
+    weights = np.exp(-np.square(places[:, None] - places).sum(axis=2) / (2 * 1.5**2))
+    expected = weights @ plain.probabilities[*places.T] / weights.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(smooth.probabilities[*places.T], expected, atol=1e-3)
+    labels = (expected.argmax(axis=1) + 1) * (expected.max(axis=1) >= (min_score or 0))
+    assert np.array_equal(smooth.labels[*places.T], labels)
+    assert np.array_equal(smooth.gaps == 1, plain.gaps == 1) and (plain.gaps == 1).any()
+    assert np.array_equal(smooth.labels == 0, smooth.gaps > 0)
+    lean = fitted.map(image, smooth=24, min_score=min_score, probabilities=False)
+    assert lean.probabilities is None and np.array_equal(lean.labels, smooth.labels)

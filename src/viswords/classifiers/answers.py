@@ -42,6 +42,12 @@ class AnswerRule:
         if self.min_score is not None and not 0 <= self.min_score <= 1:
             raise InputError(f"min_score is a probability, from 0 to 1, not {self.min_score}.")
 
+    @property
+    def least_score(self) -> float:
+        if self.min_score is not None:
+            return self.min_score
+        return _EVEN_CHANCE if self.calibration.multilabel and self.top is None else 0
+
     def answers(
         self,
         scores: np.ndarray,
@@ -52,12 +58,10 @@ class AnswerRule:
         probabilities = self.calibration.probabilities(scores)
         if strangeness is not None:
             probabilities = tempered(probabilities, strangeness, self.calibration.multilabel)
-        takes_all = self.calibration.multilabel and self.top is None
-        usual_least = _EVEN_CHANCE if takes_all else 0
-        chosen = probabilities >= (usual_least if self.min_score is None else self.min_score)
+        chosen = probabilities >= self.least_score
         if self.top is not None:
             chosen &= likeliest_first(scores, probabilities).argsort(axis=1) < self.top
-        elif not takes_all:
+        elif not self.calibration.multilabel:
             chosen &= scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
         if strangeness is not None and self.min_score != 0:
             chosen[strangeness > 1] = False

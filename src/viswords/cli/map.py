@@ -30,6 +30,13 @@ if TYPE_CHECKING:
     help="The image's pixels from one window to the next.  [default: a quarter of the window]",
 )
 @click.option(
+    "--smooth",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="N",
+    help="Average the answers over about N pixels each way. Try half a window.  [default: 0]",
+)
+@click.option(
     "--min-score",
     type=click.FloatRange(0, 1),
     metavar="P",
@@ -90,7 +97,8 @@ def map(model_path: str, image: str, output: str, as_json: bool, **options: Any)
     raster = open_for(model, image)
     if regions and raster.georeference:
         system_name(raster.georeference)  # If this needs the extra, that is said before the work.
-    choices = {name: options[name] for name in ("window", "step", "min_score", "pixel_size")}
+    names = "window", "step", "smooth", "min_score", "pixel_size"
+    choices = {name: options[name] for name in names}
     choices["colours"] = _colours(options["colours"] or "")
     with shared.runtime_from(options) as runtime:
         found = map_image(model, raster, runtime, keep_probabilities=bool(probabilities), **choices)

@@ -358,6 +358,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         *,
         window: int | None = None,
         step: int | None = None,
+        smooth: float = 0,
         min_score: float | None = None,
         pixel_size: float | None = None,
         probabilities: bool = True,
@@ -371,6 +372,8 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
                 takes the size of the training images, at their scale.
             step (int or None, default None): the image's pixels from one window to the next.
                 None takes a quarter of the window.
+            smooth (float, default 0): average the probabilities over about this many of the
+                image's pixels to each side. Half a window often gets more of the image right.
             min_score (float or None, default None): give no label that is less likely than this.
                 An unfamiliar window gets no label unless this is 0.
             pixel_size (float or None, default None): the side of the image's pixels in metres.
@@ -394,7 +397,7 @@ class ImageClassifier(ClassifierMixin, ImageEstimator):
         """
         check_is_fitted(self)
         with self._runtime() as runtime:
-            choices = window, step, min_score, pixel_size, probabilities, colours
+            choices = window, step, min_score, pixel_size, probabilities, colours, smooth
             return map_image(self.model_, image, runtime, *choices)
 
     def evaluate(

@@ -38,8 +38,11 @@ def map_image(
     pixel_size: float | None = None,
     keep_probabilities: bool = True,
     colours: Mapping[Label, str] | None = None,
+    smooth: float = 0,
 ) -> Map:
-    AnswerRule(model.calibration, min_score=min_score)  # It checks the score.
+    rule = AnswerRule(model.calibration, min_score=min_score)
+    if not (isinstance(smooth, Real) and 0 <= smooth < math.inf):
+        raise InputError(f"smooth is a distance in the image's pixels, such as 12, not {smooth!r}.")
     for name, value in (("window", window), ("step", step)):
         if value is not None:
             check_whole(name, value)
@@ -50,8 +53,10 @@ def map_image(
         if pixel_size is not None:
             raster.pixel_size = float(pixel_size)
         windows = plan_windows(model, raster, window and int(window), step and int(step))
-        scanned = scan(model, raster, windows, runtime, min_score, keep_probabilities)
-    arrays = scanned.labels, scanned.gaps, scanned.probabilities
+        scanned = scan(model, raster, windows, runtime, min_score, keep_probabilities or smooth > 0)
+    if smooth:
+        scanned.smooth(min(smooth / windows.step, max(windows.shape)), rule.least_score)
+    arrays = scanned.labels, scanned.gaps, scanned.probabilities if keep_probabilities else None
     found = Map(*arrays, model.classes, palette, windows, raster, runtime.threads.count)
     _warn_of_gaps(found)
     return found

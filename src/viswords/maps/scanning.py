@@ -52,6 +52,24 @@ class Scan:
         labels = np.zeros(shape, np.min_scalar_type(n_classes))
         return cls(labels, np.zeros(shape, np.uint8), probabilities)
 
+    def smooth(self, sigma: float, least_score: float) -> None:
+        """Average each window's probabilities with its neighbours', and label it again.
+
+        `sigma` is in windows. One that has no data, is empty or is unfamiliar stays so, and has
+        no say.
+        """
+        from scipy.ndimage import gaussian_filter
+
+        assert self.probabilities is not None
+        has_say = (self.labels > 0) | (self.gaps == _UNSURE)
+        weights = gaussian_filter(has_say.astype(np.float32), sigma, mode="constant")
+        for plane in np.moveaxis(self.probabilities, 2, 0):
+            sums = gaussian_filter(plane * has_say, sigma, mode="constant")
+            np.divide(sums, weights, out=plane, where=has_say)
+        is_sure = self.probabilities.max(axis=2) >= least_score
+        self.labels[has_say] = ((self.probabilities.argmax(axis=2) + 1) * is_sure)[has_say]
+        self.gaps[has_say] = np.where(is_sure[has_say], 0, _UNSURE)
+
 
 def scan(
     model: Model,
