@@ -33,6 +33,13 @@ def test_released_models_open_and_predict_as_before(path):
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("model-3*.vw")), ids=lambda path: path.stem)
+def test_released_models_still_know_what_is_unfamiliar(path):
+    rings = np.uint8(127 + 120 * np.sin(np.hypot(*np.indices((96, 96)) - 48) / 2))
+    answers = vw.load(path).classify([np.dstack([rings] * 3), FIXTURES / "picture0.png"])
+    assert [each.reason for each in answers] == ["unlike the training images", None]
+
+
 def test_a_model_opens_whole(model_file, tmp_path):
     vw.load(model_file).save(tmp_path / "copy.vw")
     assert (tmp_path / "copy.vw").read_bytes() == model_file.read_bytes()
