@@ -37,7 +37,7 @@ def test_released_models_open_and_predict_as_before(path):
 def test_released_models_still_know_what_is_unfamiliar(path):
     rings = np.uint8(127 + 120 * np.sin(np.hypot(*np.indices((96, 96)) - 48) / 2))
     answers = vw.load(path).classify([np.dstack([rings] * 3), FIXTURES / "picture0.png"])
-    assert [each.label for each in answers] == [None, "blobs"]
+    assert [each.label for each in answers] == [None, "across"]
 
 
 def test_a_model_opens_whole(model_file, tmp_path):

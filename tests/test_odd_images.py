@@ -342,7 +342,7 @@ def test_shrinking_stops_at_the_shorter_side(shape, min_side, expected):
 
 def test_a_thin_jpeg_is_decoded_large_enough():
     file = decoding.ImageFile("thin", saved(np.zeros((200, 6000), np.uint8), "jpeg"))
-    assert decoding.decode(file, 300, 48)[0].shape == (100, 3000)
+    assert decoding.decode(file, 600, 96)[0].shape == (100, 3000)
 
 
 @pytest.mark.parametrize(

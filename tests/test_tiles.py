@@ -1,7 +1,7 @@
 import csv
 import json
-import signal
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -341,7 +341,7 @@ def test_a_new_run_replaces_old_tiles_and_nothing_else():
 def test_an_interrupted_run_leaves_the_old_tiles(monkeypatch):
     cut()
     before = contents()
-    monkeypatch.setattr(cutting, "_table_text", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(cutting, "_table_text", mock.Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         cut(size=16)
     assert contents() == before

@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from viswords.features.patches import Patches as Patches
     from viswords.features.sift import SIFT as SIFT
     from viswords.features.surf import SURF as SURF
+    from viswords.report.comparison_figures import plot_comparison as plot_comparison
     from viswords.report.contact_sheet import plot_hits as plot_hits
     from viswords.report.explanation_figures import plot_explanation as plot_explanation
-    from viswords.report.figures import plot_comparison as plot_comparison
     from viswords.report.figures import plot_confusion as plot_confusion
     from viswords.report.figures import plot_strips as plot_strips
     from viswords.report.figures import plot_topic_blocks as plot_topic_blocks
@@ -68,7 +68,7 @@ else:
         "compare": "experiments.comparison",
         "load": "estimators.image_classifier",
         "load_dataset": "data.sources",
-        "plot_comparison": "report.figures",
+        "plot_comparison": "report.comparison_figures",
         "plot_confusion": "report.figures",
         "plot_explanation": "report.explanation_figures",
         "plot_hits": "report.contact_sheet",

@@ -13,7 +13,7 @@ from viswords.features.catalogue import name_of, plain_settings
 from viswords.features.reader import Reader
 from viswords.model.diagnostics import Diagnostics
 from viswords.runtime.properties import cached_property
-from viswords.runtime.stage import Stage
+from viswords.runtime.stage import Stage, is_number
 from viswords.settings import Settings
 
 
@@ -50,6 +50,9 @@ class Model(Stage):
         judged = self.familiarity.channels if self.familiarity else ()
         is_channel = [type(at) is int and 0 <= at < len(self.channels) for at in judged]
         self.require(all(is_channel), "bad familiarity")
+        sizes = [self.training.get(name) or 1 for name in ("largest_side", "pixel_size")]
+        sizes += [side or 1 for side in self.training.get("image_size") or ()]
+        self.require(all(is_number(size) and size > 0 for size in sizes), "bad image sizes")
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.classes):,} classes, {self.n_words:,} words>"

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from viswords.errors import InputError
-from viswords.report.comparison_figures import plot_comparison as plot_comparison
 from viswords.report.drawing import as_text as as_text
 from viswords.report.drawing import axes_or_new
 from viswords.report.drawing import save_figure as save_figure
