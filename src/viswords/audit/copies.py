@@ -40,7 +40,7 @@ def families_of(
 
 def has_different_labels(family: list[int], labels: Labels) -> bool:
     present = labels.indicator[family]
-    absent = ~present if labels.unsure is None else ~present & ~labels.unsure[family]
+    absent = ~present & labels.take(family).counted
     return bool((present.any(axis=0) & absent.any(axis=0)).any())
 
 

@@ -109,7 +109,7 @@ def _softmax_errors(truth: np.ndarray, rebalance: bool) -> Callable[[np.ndarray]
 
 def _fit_sigmoids(scores: np.ndarray, truth: Labels) -> tuple[float, np.ndarray]:
     """One slope for all classes, because a rare class has too few images for its own."""
-    counts = np.ones_like(truth.indicator) if truth.unsure is None else ~truth.unsure
+    counts = truth.counted
     n_counted = counts.sum(axis=0)
     targets = (truth.indicator * n_counted + 1) / (n_counted + 2)
 

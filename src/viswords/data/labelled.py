@@ -83,6 +83,11 @@ class Labels(Tabular):
     def __len__(self) -> int:
         return len(self.indicator)
 
+    @property
+    def counted(self) -> np.ndarray:
+        """For each image and class, whether its yes or no is sure enough to be scored."""
+        return np.ones_like(self.indicator) if self.unsure is None else ~self.unsure
+
     def take(self, rows: Sequence[int] | np.ndarray) -> "Labels":
         positions = np.asarray(rows, int) if isinstance(rows, Sequence) else rows
         unsure = None if self.unsure is None else self.unsure[positions]

@@ -96,7 +96,7 @@ class TopicsProtocol:
     ) -> dict[int, np.ndarray]:
         """For each category, a mask of its positives and of as many negatives in each fold."""
         labels, tasks, left_out = study.dataset.labels, {}, []
-        negatives = ~labels.indicator & metrics.counted_entries(labels)
+        negatives = ~labels.indicator & labels.counted
         for at, name in enumerate(labels.classes):
             chosen = labels.indicator[:, at].copy()
             sizes = np.bincount(parts[chosen], minlength=self.folds)

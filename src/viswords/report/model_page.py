@@ -28,7 +28,6 @@ from viswords.runtime.files import StrPath, check_writable
 from viswords.settings import Settings
 from viswords.shell_command import command_line, train_command
 from viswords.validation.evaluation import Evaluation, evaluate_model, evaluation_sentence
-from viswords.validation.metrics import counted_entries
 
 _MOST_MISTAKES, _MOST_TOPICS, _MOST_CONFUSED_CLASSES, _MOST_CONFUSIONS = 24, 500, 150, 10
 _THUMBNAIL_SIZE = 200
@@ -100,9 +99,7 @@ def _confusion(evaluation: Evaluation) -> dict[str, Any]:
 
 def _mistakes(model: Model, evaluation: Evaluation, runtime: Runtime) -> list[dict[str, Any]]:
     truth = evaluation.truth
-    wrong = evaluation.probabilities * (
-        evaluation.predicted & ~truth.indicator & counted_entries(truth)
-    )
+    wrong = evaluation.probabilities * (evaluation.predicted & ~truth.indicator & truth.counted)
     surest = np.argsort(-wrong.max(axis=1), kind="stable")[:_MOST_MISTAKES]
 
     def describe(row: int) -> dict[str, Any]:

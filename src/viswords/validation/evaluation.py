@@ -209,7 +209,7 @@ class Evaluation(Tabular):
         """Each stated probability, and whether it came true."""
         if not self.truth.multilabel:
             return self._best_answers()
-        counts = metrics.counted_entries(self.truth) & self._answered[:, None]
+        counts = self.truth.counted & self._answered[:, None]
         return self._stated()[counts], self.truth.indicator[counts]
 
     def _best_answers(self) -> tuple[np.ndarray, np.ndarray]:

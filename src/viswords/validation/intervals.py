@@ -90,7 +90,7 @@ def _terms(name: str, truth: Labels, answers: Answers) -> Iterator[_Term]:
         if len(truth):
             yield _mean_over(np.ones(len(truth)), metrics.wholly_right(truth, answers.chosen))
         return
-    negatives = ~truth.indicator & metrics.counted_entries(truth)
+    negatives = ~truth.indicator & truth.counted
     columns = truth.indicator.T, negatives.T, answers.chosen.T, answers.probabilities.T
     for positive, negative, chosen, probabilities in zip(*columns, strict=True):
         if name == "macro_f1":

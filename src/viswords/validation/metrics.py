@@ -24,7 +24,7 @@ class Tally:
 
     @classmethod
     def of(cls, truth: Labels, predicted: np.ndarray) -> "Tally":
-        negative = ~truth.indicator & counted_entries(truth)
+        negative = ~truth.indicator & truth.counted
         parts = predicted & truth.indicator, predicted & negative, truth.indicator, negative
         return cls(*(part.sum(axis=0) for part in parts))
 
@@ -56,12 +56,8 @@ def mean_of(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else 0.0
 
 
-def counted_entries(truth: Labels) -> np.ndarray:
-    return np.ones_like(truth.indicator) if truth.unsure is None else ~truth.unsure
-
-
 def wholly_right(truth: Labels, predicted: np.ndarray) -> np.ndarray:
-    wrong = (predicted != truth.indicator) & counted_entries(truth)
+    wrong = (predicted != truth.indicator) & truth.counted
     return np.asarray(~wrong.any(axis=1))
 
 
@@ -101,7 +97,7 @@ def _for_each_class(
 ) -> np.ndarray:
     """`average` gets the hits and the precision at the score of each of a class's positives."""
     results = np.full(len(truth.classes), np.nan)
-    for at, counts in enumerate(counted_entries(truth).T):
+    for at, counts in enumerate(truth.counted.T):
         ranked = np.sort(scores[counts, at])
         positives = np.sort(scores[truth.indicator[:, at], at])
         if len(positives):
