@@ -6,7 +6,6 @@ import faiss
 import numpy as np
 from harness import Result, benchmark, timed
 from inputs import dense_descriptors, keypoint_descriptors
-from superkmeans import SuperKMeans
 
 import viswords as vw
 from viswords.runtime.workers import open_threads
@@ -35,6 +34,8 @@ def error_note(ours, theirs):
 
 
 def against_superkmeans(points, unseen, n_words, settings, repeat):
+    from superkmeans import SuperKMeans  # It must be compiled, and only this benchmark needs it.
+
     """The peer takes its faster number type, and we the fewest rounds that match its error."""
     judges, floats = (points[:: len(points) // 25_000], unseen), points.astype(np.float32)
 

@@ -4,23 +4,30 @@
 #   scripts/emulate.sh                       both
 #   scripts/emulate.sh arm -k dot_product    one, with pytest's options
 #
-# It needs x86-64 Debian 12 with current package lists, pip and, for Windows, micromamba. Packages
+# It needs x86-64 Debian 12 with current package lists, pip and micromamba. Packages
 # come from the sources that these already use. They are unpacked once into EMULATORS, and nothing
 # is installed. ARM is the processor: neoverse-n1 (the default), neoverse-v1 or cortex-a72.
 # shellcheck disable=SC2329 # The functions are called by names that are put together below.
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
+version=$(<"$project/.python-version")
 EMULATORS=$(realpath -m "${EMULATORS:-$project/build/emulators}")
 
 # Arguments: the folder, and then pip's options and further packages.
 install_wheels() {
     python3 -m pip install --quiet --no-compile --no-warn-conflicts --only-binary=:all: \
-        --python-version 3.11 --upgrade --target "$@" "${project}[maps,sift]" pytest
+        --python-version "$version" --upgrade --target "$@" "${project}[maps,sift]" pytest
 }
 
 # Arguments: the folder, and then Debian packages' files.
 unpack() {
     for package in "${@:2}"; do dpkg -x "$package" "$1"; done
+}
+
+# Arguments: conda's name for the platform, and the folder.
+fetch_python() {
+    micromamba create --quiet --yes --no-pyc --platform "$1" --prefix "$PWD/$2" \
+        --override-channels --channel conda-forge "python=$version"
 }
 
 fetch_arm() {
@@ -32,11 +39,13 @@ fetch_arm() {
         -o Dir::State::status="$PWD/apt/status" -o Dir::Cache="$PWD/apt"
     )
     "${apt[@]}" update
-    "${apt[@]}" install --yes --download-only --no-install-recommends python3.11 libstdc++6 libgomp1
+    "${apt[@]}" install --yes --download-only --no-install-recommends libstdc++6 libgomp1 zlib1g
     unpack root apt/archives/*.deb
     apt-get -qq download qemu-user-static
     unpack qemu qemu-user-static*.deb
-    install_wheels site --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64
+    fetch_python linux-aarch64 conda
+    install_wheels site --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
+        --platform manylinux2014_aarch64
 }
 
 run_arm() {
@@ -50,9 +59,9 @@ run_arm() {
     # Python takes this file for its own program, so the processes that tests start are emulated.
     # shellcheck disable=SC2016
     printf '#!/bin/sh\nexec "%s" -0 "$0" "%s" "$@"\n' \
-        "$here/qemu/usr/bin/qemu-aarch64-static" "$here/root/usr/bin/python3.11" >"$here/python"
+        "$here/qemu/usr/bin/qemu-aarch64-static" "$here/conda/bin/python$version" >"$here/python"
     chmod +x "$here/python"
-    PYTHONHOME=$here/root/usr PYTHONPATH=$project/src:$here/site NUMBA_CACHE_DIR=$here/kernels \
+    PYTHONHOME=$here/conda PYTHONPATH=$project/src:$here/site NUMBA_CACHE_DIR=$here/kernels \
         env -u OPENBLAS_CORETYPE "$here/python" "$@"
 }
 
@@ -65,8 +74,7 @@ fetch_windows() {
     unpack root ./*.deb
     ln -sf wineserver64 root/usr/lib/wine/wineserver
     cp root/usr/x86_64-w64-mingw32/lib/zlib1.dll root/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/
-    micromamba create --quiet --yes --prefix "$PWD/python" --platform win-64 \
-        --override-channels --channel conda-forge python=3.11
+    fetch_python win-64 python
     rm -rf python/lib # It would hide Lib, as Windows ignores letter case.
     # pip leaves out what packages ask for only on Windows.
     install_wheels python/Lib/site-packages --platform win_amd64 colorama

@@ -10,14 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 import zlib
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
-from packaging.requirements import Requirement
 from pictures import texture, write_classes
 from PIL import Image
 from systems import ON_WINDOWS, words_of
@@ -80,26 +78,6 @@ def test_arms_dot_product_instruction_is_in_the_search_kernel():
     compiled = numba.njit(signature, _nrt=False, error_model="numpy")(search.py_func)
     found = set(re.findall(r"\b(?:u|s|us)dot\b", compiled.inspect_asm(signature)))
     assert found == {expected} - {None}
-
-
-@pytest.mark.parametrize(
-    ("machine", "package", "refused", "accepted"),
-    [("x86_64", "numba", "0.63.0", "0.62.1"), ("arm64", "numpy", "2.3.4", "2.3.5")],
-)
-def test_only_macs_are_kept_from_the_versions_that_fail_there(machine, package, refused, accepted):
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
-    needs = [Requirement(line) for line in project["project"]["dependencies"]]
-
-    def allows(system, version):
-        place = {"sys_platform": system, "platform_machine": machine}
-        return all(
-            version in need.specifier
-            for need in needs
-            if need.name == package and (not need.marker or need.marker.evaluate(place))
-        )
-
-    assert allows("darwin", accepted) and allows("linux", refused)
-    assert not allows("darwin", refused)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -23,7 +24,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import viswords as vw
 from viswords.runtime import cores, kernel_cache, thread_limits
 from viswords.runtime.locks import OneAtATime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.row_store import RowStore
 from viswords.runtime.thread_limits import single_threaded_libraries
 from viswords.runtime.workers import open_threads

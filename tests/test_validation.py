@@ -19,7 +19,9 @@ def test_metrics_equal_scikit_learns(seed):
     if seed % 2:
         truth, predicted = rng.random((60, 5)) < 0.3, scores >= 0.5
         labels, ys = Labels.of(truth), (truth, predicted)
-        balanced = np.mean(list(map(reference.balanced_accuracy_score, truth.T, predicted.T)))
+        balanced = np.mean(
+            list(map(reference.balanced_accuracy_score, truth.T, predicted.T, strict=True))
+        )
     else:
         ys = rng.integers(0, 4, 60), scores.argmax(axis=1)  # one class is only ever predicted
         truth, predicted = (np.eye(5, dtype=bool)[y] for y in ys)

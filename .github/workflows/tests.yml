@@ -26,28 +26,27 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: .ci/run
 
   portable:
-    name: ${{ matrix.system }}, Python ${{ matrix.python }}
+    name: ${{ matrix.system }}
     runs-on: ${{ matrix.system }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        system: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
-        python: ["3.11", "3.13"]
+        system: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
         extras: ["maps,sift"]
         include:
-          # Windows on Arm has no wheels for numba on Python 3.11, or for the maps extra.
-          - { system: windows-11-arm, python: "3.13", extras: sift }
+          # Windows on Arm has no wheels for the maps extra.
+          - { system: windows-11-arm, extras: sift }
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
       - run: python -m pip install ".[${{ matrix.extras }}]" pytest
       - name: Run the tests marked portable

@@ -6,18 +6,16 @@ needed, so that listing the names costs nothing.
 
 import importlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from viswords.classifiers.base import Classifier
     from viswords.encoders.base import Encoder
     from viswords.features.base import Extractor
 
-T_co = TypeVar("T_co", covariant=True)
-
 
 @dataclass(frozen=True)
-class Kind(Generic[T_co]):
+class Kind[T]:
     """A class, as ``module:name`` within viswords, and the names under which it is saved.
 
     Those names are the file format. If a field is renamed, write ``saved_name=field`` here.
@@ -26,9 +24,9 @@ class Kind(Generic[T_co]):
     home: str
     saved: str = ""
 
-    def load(self) -> type[T_co]:
+    def load(self) -> type[T]:
         module, name = self.home.split(":")
-        return cast("type[T_co]", getattr(importlib.import_module(f"viswords.{module}"), name))
+        return cast("type[T]", getattr(importlib.import_module(f"viswords.{module}"), name))
 
     def holds(self, value: object) -> bool:
         """Whether `value` is of exactly this class. Nothing is imported to find out."""
@@ -42,7 +40,7 @@ class Kind(Generic[T_co]):
         return {saved: field or saved for saved, _, field in pairs}
 
 
-EXTRACTORS: "dict[str, Kind[Extractor]]" = {
+EXTRACTORS: dict[str, Kind[Extractor]] = {
     "dense-sift": Kind("features.dense_sift:DenseSIFT", "step sizes root min_contrast"),
     "patches": Kind("features.patches:Patches", "step max_size"),
     "colour": Kind("features.colour:Colour", "step max_size"),
@@ -55,7 +53,7 @@ EXTRACTORS: "dict[str, Kind[Extractor]]" = {
 }
 
 _RESIDUALS = "grid projection position_scale vocabulary power evens_words"
-ENCODERS: "dict[str, Kind[Encoder]]" = {
+ENCODERS: dict[str, Kind[Encoder]] = {
     "histogram": Kind(
         "encoders.histogram:Histogram", "grid projection codebook word_map idf kernel_map"
     ),
@@ -63,13 +61,13 @@ ENCODERS: "dict[str, Kind[Encoder]]" = {
     "fisher": Kind("encoders.fisher:Fisher", _RESIDUALS),
 }
 
-POOLINGS: "dict[str, Kind[Encoder]]" = {
+POOLINGS: dict[str, Kind[Encoder]] = {
     "mean": Kind("encoders.pooled:Mean", "grid n_values"),
     "energy": Kind("encoders.pooled:Energy", "grid n_values"),
 }
 """Encoders with no words. An extractor may ask for one, but `--encoding` cannot."""
 
-CLASSIFIERS: "dict[str, Kind[Classifier]]" = {
+CLASSIFIERS: dict[str, Kind[Classifier]] = {
     "svm": Kind("classifiers.svm.linear:LinearSVM", "steps scales biases"),
     "knn": Kind("classifiers.knn:Neighbours", "vector_map entries bounds labels k vote_weights"),
 }

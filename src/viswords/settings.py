@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from viswords.errors import InputError
 from viswords.presets import PRESETS
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from viswords.encoders.base import Encoder
     from viswords.features.base import Extractor
 
-FeatureChoice: TypeAlias = "str | Extractor"
+type FeatureChoice = str | Extractor
 
 CHOICES: dict[str, Collection[str]] = {
     "symmetry": ("none", "mirror", "all"),
@@ -75,7 +75,7 @@ class Settings:
     """
 
     preset: str = "default"
-    features: "FeatureChoice | tuple[FeatureChoice, ...]" = "dense-sift"
+    features: FeatureChoice | tuple[FeatureChoice, ...] = "dense-sift"
     weights: str | None = None
     max_size: int | None = 320
     intensity_range: tuple[float, float] | None = None
@@ -103,7 +103,7 @@ class Settings:
     random_state: int = 0
 
     @classmethod
-    def of(cls, preset: str = "default", **chosen: Any) -> "Settings":
+    def of(cls, preset: str = "default", **chosen: Any) -> Settings:
         """Start from a preset. None keeps its value; for `max_size` and `pca`, "preset" does."""
         check_choice("preset", preset, tuple(PRESETS))
         if unknown := chosen.keys() - {field.name for field in dataclasses.fields(cls)}:
@@ -146,7 +146,7 @@ class Settings:
         self._check_encoding()
 
     @property
-    def feature_list(self) -> "tuple[FeatureChoice, ...]":
+    def feature_list(self) -> tuple[FeatureChoice, ...]:
         return self.features if isinstance(self.features, tuple) else (self.features,)
 
     @property
@@ -221,7 +221,7 @@ class Settings:
                     "Shrink it with --words, --pca or --grid, or use --encoding histogram."
                 )
 
-    def replace(self, **changes: Any) -> "Settings":
+    def replace(self, **changes: Any) -> Settings:
         return dataclasses.replace(self, **changes)
 
 
@@ -241,7 +241,7 @@ class EncoderSettings:
     among_others: bool
 
     @classmethod
-    def of(cls, settings: Settings) -> "EncoderSettings":
+    def of(cls, settings: Settings) -> EncoderSettings:
         shared = {f.name: getattr(settings, f.name) for f in dataclasses.fields(cls)[:-1]}
         return cls(**shared, among_others=len(settings.feature_list) > 1)
 
@@ -250,11 +250,11 @@ class EncoderSettings:
         return self.encoder.has_counts
 
     @property
-    def encoder(self) -> "type[Encoder]":
+    def encoder(self) -> type[Encoder]:
         return (ENCODERS | POOLINGS)[self.encoding].load()
 
 
-def _features(given: Any, colour: bool | None) -> "tuple[FeatureChoice, ...]":
+def _features(given: Any, colour: bool | None) -> tuple[FeatureChoice, ...]:
     """`colour` adds or removes the colour vocabulary."""
     if isinstance(given, str):
         given = tuple(name.strip() for name in given.split(","))
@@ -272,18 +272,18 @@ def _features(given: Any, colour: bool | None) -> "tuple[FeatureChoice, ...]":
     return choices
 
 
-def _is_colour(choice: "FeatureChoice") -> bool:
+def _is_colour(choice: FeatureChoice) -> bool:
     return choice == "colour" or EXTRACTORS["colour"].holds(choice)
 
 
-def _class_of(choice: "FeatureChoice") -> "type[Extractor]":
+def _class_of(choice: FeatureChoice) -> type[Extractor]:
     if isinstance(choice, type) or not hasattr(choice, "describe_view"):
         check_choice("features, unless it is an Extractor object,", choice, EXTRACTORS)
     return EXTRACTORS[choice].load() if isinstance(choice, str) else type(choice)
 
 
 def _defaults(
-    preset: str, features: "tuple[FeatureChoice, ...]", own: dict[str, Any]
+    preset: str, features: tuple[FeatureChoice, ...], own: dict[str, Any]
 ) -> dict[str, Any]:
     """The preset, over what suits the chosen encoding and the first of the chosen features."""
     encoding = (PRESETS[preset] | own).get("encoding", Settings.encoding)

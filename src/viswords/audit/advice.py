@@ -25,7 +25,7 @@ class Step:
         return f"{self.finding}. {self.remedy}"
 
 
-def steps_for(audit: "Audit") -> Iterator[Step]:
+def steps_for(audit: Audit) -> Iterator[Step]:
     if n := len(audit.shared_images):
         yield Step(
             "shared_images",
@@ -71,7 +71,7 @@ def steps_for(audit: "Audit") -> Iterator[Step]:
         )
 
 
-def _about_classes(audit: "Audit") -> Iterator[Step]:
+def _about_classes(audit: Audit) -> Iterator[Step]:
     first, *others = audit.sets
     sizes = {name: size for name, size in first["class_sizes"].items() if size}
     small = {name: size for name, size in first["class_sizes"].items() if size < FEWEST_IMAGES}

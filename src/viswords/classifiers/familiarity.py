@@ -8,12 +8,12 @@ residual. Foreign images have large residuals, or an odd pattern of them among t
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from viswords.data.flaws import FLAWS
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, is_array
 
 REASONS = (*FLAWS, "unlike the training images")

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from viswords.classifiers.sparse_vectors import SparseVectors
 from viswords.encoders.vectors import NO_ROW, VectorMap, Vectors
 from viswords.errors import InputError
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import is_array
 from viswords.runtime.workers import slices

@@ -26,7 +26,7 @@ class SparseVectors:
     by_column: Any
 
     @classmethod
-    def of(cls, vectors: Vectors, threads: Threads = SERIAL) -> "SparseVectors | None":
+    def of(cls, vectors: Vectors, threads: Threads = SERIAL) -> SparseVectors | None:
         """None if the vectors are too dense to gain from it."""
         if (density := vectors.density()) > MOST_DENSITY or not fits(vectors, density):
             return None

@@ -58,7 +58,7 @@ def check(data: str, other: str | None, output: str | None, as_json: bool, **opt
         print("\nAdd -o check.html to see the pictures.")
 
 
-def _print_advice(audit: "Audit") -> None:
+def _print_advice(audit: Audit) -> None:
     from viswords.cli.printing import printable
 
     sets = (f"{counted(each['n_images'], 'image')} in {each['name']}" for each in audit.sets)
@@ -70,7 +70,7 @@ def _print_advice(audit: "Audit") -> None:
         print("\nNot checked", *map(printable, audit.not_checked), sep="\n")
 
 
-def _print_findings(audit: "Audit") -> None:
+def _print_findings(audit: Audit) -> None:
     from viswords.audit.result import class_table, group_table, label_text
     from viswords.errors import some_of
     from viswords.report.result_tables import percent

@@ -1,7 +1,7 @@
 """Carrying on past files that cannot be read, and failing at the end."""
 
 from collections.abc import Iterable, Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from viswords.errors import InputError, counted, warn
 
@@ -11,14 +11,11 @@ class _MayHaveFailed(Protocol):
     def error(self) -> str | None: ...
 
 
-Result = TypeVar("Result", bound=_MayHaveFailed)
-
-
 class Failures:
     def __init__(self) -> None:
         self.count = 0
 
-    def without(
+    def without[Result: _MayHaveFailed](
         self, paths: Iterable[str], results: Iterable[Result]
     ) -> Iterator[tuple[str, Result]]:
         """Pair each path with its result, but name those that have an `error` instead."""

@@ -97,7 +97,7 @@ def _run() -> int:
     except click.ClickException as error:
         error.show()
         status = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _note("Stopped.")
         status = 128 + signal.SIGINT
     except OSError as error:

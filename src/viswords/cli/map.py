@@ -136,7 +136,7 @@ def _beside(output: str, name: str, suffix: str, options: dict[str, Any]) -> str
     return None if options[f"no_{name}"] else options[name] or f"{stem}.{name}{suffix}"
 
 
-def _print_shares(found: "Map") -> None:
+def _print_shares(found: Map) -> None:
     from viswords.maps.units import area_text
 
     records, (width, height) = found.records(), found.window

@@ -191,7 +191,7 @@ def settings_from(options: dict[str, Any]) -> Settings:
     return settings
 
 
-def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
+def dataset_from(data: str, options: dict[str, Any]) -> Dataset:
     from viswords.data.sources import load_dataset
 
     return load_dataset(
@@ -199,7 +199,7 @@ def dataset_from(data: str, options: dict[str, Any]) -> "Dataset":
     )
 
 
-def test_dataset_from(data: str, options: dict[str, Any], model: "Model") -> "Dataset":
+def test_dataset_from(data: str, options: dict[str, Any], model: Model) -> Dataset:
     """Grouped as the training data was, if that can be done and nothing else is asked for."""
     asked = model.training.get("group_by")
     if "folder" in model.training.get("grouped_by", ()) and Path(data).is_dir():
@@ -215,7 +215,7 @@ def chosen_runtime(options: dict[str, Any]) -> dict[str, Any]:
     return {"cache": not options.get("no_cache"), "progress": True} | chosen
 
 
-def runtime_from(options: dict[str, Any]) -> "AbstractContextManager[Runtime]":
+def runtime_from(options: dict[str, Any]) -> AbstractContextManager[Runtime]:
     from viswords.runtime.context import open_runtime
 
     return open_runtime(**chosen_runtime(options))

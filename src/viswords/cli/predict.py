@@ -66,7 +66,7 @@ def predict(
     failures.finish()
 
 
-def _rows(predictions: Iterable[tuple[str, "Prediction"]]) -> Iterator[dict[str, object]]:
+def _rows(predictions: Iterable[tuple[str, Prediction]]) -> Iterator[dict[str, object]]:
     for path, prediction in predictions:
         reason = {"reason": prediction.reason} if prediction.reason else {}
         if reason:

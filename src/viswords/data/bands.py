@@ -4,13 +4,12 @@ Each band is put on a scale of its own, because one may hold thousands and the n
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from viswords.errors import ImageError, counted
 
-BandLevels: TypeAlias = tuple[tuple[float, float], ...]
+type BandLevels = tuple[tuple[float, float], ...]
 """The stored values of black and white, for each band."""
 
 RGB = 3
@@ -66,7 +65,7 @@ def band_levels(samples: Sequence[np.ndarray]) -> BandLevels:
     """Black and white are near the ends of each band's values, over all the samples."""
     spread = np.concatenate([sample[:-2] for sample in samples])
     extremes = np.concatenate([sample[-2:] for sample in samples])
-    return tuple(map(_black_and_white, spread.T, extremes.T))
+    return tuple(map(_black_and_white, spread.T, extremes.T, strict=True))
 
 
 def _black_and_white(spread: np.ndarray, extremes: np.ndarray) -> tuple[float, float]:

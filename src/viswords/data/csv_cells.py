@@ -22,13 +22,7 @@ def unescape(cell: str) -> str:
 
 
 def write_csv(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    plain = csv.writer(stream, lineterminator="\n")
-    quoted = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in rows:
-        cells = [escape(cell) for cell in row]
-        # Before Python 3.13 a lone carriage return is not quoted, and would end the row.
-        has_return = any(isinstance(cell, str) and "\r" in cell for cell in cells)
-        (quoted if has_return else plain).writerow(cells)
+    csv.writer(stream, lineterminator="\n").writerows(map(escape, row) for row in rows)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

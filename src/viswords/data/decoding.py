@@ -9,6 +9,7 @@ import re
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
@@ -49,7 +50,7 @@ class ImageFile:
     content: bytes
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "ImageFile":
+    def read(cls, path: str | os.PathLike[str]) -> ImageFile:
         try:
             return cls(str(path), expanded(path).read_bytes())
         except OSError as error:
@@ -57,13 +58,9 @@ class ImageFile:
                 raise MemoryError(f"{path}: {error.strerror}.") from error
             raise ImageError(f"{path}: {error.strerror}. Check the path.") from None
 
-    @property
+    @cached_property
     def digest(self) -> bytes:
-        # Before Python 3.12, cached_property holds a lock, which a fork could inherit.
-        known: dict[str, bytes] = vars(self)
-        if "_digest" not in known:
-            known["_digest"] = hashlib.sha256(self.content).digest()[:16]
-        return known["_digest"]
+        return hashlib.sha256(self.content).digest()[:16]
 
 
 def decode(

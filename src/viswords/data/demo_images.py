@@ -59,7 +59,7 @@ def _kind_of(tile: np.ndarray) -> FileKind:
         try:
             with Image.open(file, formats=["PNG"]) as image:
                 return image.size == (_TILE, _TILE) and np.array_equal(np.asarray(image), tile)
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        except OSError, SyntaxError, ValueError, Image.DecompressionBombError:
             return False
 
     return FileKind("a tile of the demo", shows_tile)

@@ -20,7 +20,7 @@ from viswords.data.tables import LABEL_NAMES, PATH_NAMES, Table, column_key
 from viswords.errors import InputError, some_of
 
 if TYPE_CHECKING:
-    from typing_extensions import TypeIs
+    from typing import TypeIs
 
 _NAME = "the frame"
 # This is what pandas calls a column that had no header in its file.
@@ -29,7 +29,7 @@ _UNNAMED = re.compile(r"Unnamed: \d+")
 Column = tuple[str, list[Any]]
 
 
-def is_frame(data: object) -> "TypeIs[Frame]":
+def is_frame(data: object) -> TypeIs[Frame]:
     return _is_a(data, "pandas", "DataFrame") or _is_a(data, "polars", "DataFrame", "LazyFrame")
 
 

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from viswords.data.folders import (
@@ -14,7 +15,6 @@ from viswords.data.folders import (
 )
 from viswords.errors import InputError, some_of
 from viswords.runtime.files import expand_home
-from viswords.runtime.properties import cached_property
 
 
 def composed(text: str) -> str:

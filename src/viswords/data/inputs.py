@@ -1,7 +1,7 @@
 """The types of what users pass to the public functions and estimators."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -36,12 +36,12 @@ class HasDescriptors(Protocol):
     def descriptors(self) -> np.ndarray: ...
 
 
-Matrix: TypeAlias = HasArray | Sequence[Sequence[float]]
+type Matrix = HasArray | Sequence[Sequence[float]]
 
-ImageLike: TypeAlias = StrPath | HasArray | Image.Image | ImageFile
+type ImageLike = StrPath | HasArray | Image.Image | ImageFile
 """One image."""
 
-Descriptors: TypeAlias = (
+type Descriptors = (
     Matrix
     | tuple[Matrix, Matrix]
     | tuple[Matrix, Matrix, Sequence[int]]
@@ -50,13 +50,13 @@ Descriptors: TypeAlias = (
 )  # fmt: skip
 """What stands for one image with "precomputed" features."""
 
-ImagesLike: TypeAlias = Iterable[ImageLike | Descriptors] | Dataset | Frame | StrPath
+type ImagesLike = Iterable[ImageLike | Descriptors] | Dataset | Frame | StrPath
 """Several images, or a frame or table of them, whose labels are given apart or are not needed."""
 
-DataLike: TypeAlias = ImagesLike
+type DataLike = ImagesLike
 """Images that come with labels beside them, or alone a folder, a table, a frame or a `Dataset`."""
 
-LabelsLike: TypeAlias = (
+type LabelsLike = (
     Collection[Label | np.generic | Collection[Label | np.generic]]
     | HasArray
     | SparseMatrix
@@ -64,7 +64,7 @@ LabelsLike: TypeAlias = (
 )
 """One label an image, a collection of labels an image, or a 0/1 matrix."""
 
-GroupsLike: TypeAlias = Iterable[object]
+type GroupsLike = Iterable[object]
 """Each image's patient, slide or the like."""
 
-RandomStateLike: TypeAlias = int | np.integer | np.random.Generator | np.random.RandomState | None
+type RandomStateLike = int | np.integer | np.random.Generator | np.random.RandomState | None

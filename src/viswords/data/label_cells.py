@@ -22,7 +22,7 @@ def listed_labels(cell: str) -> list[str] | None:
     python = re.sub(r"(?<=')\s+(?=')|(?<=\d)\s+(?=[\d\s]+\]$)", ", ", cell)
     try:
         value = json.loads(cell) if '"' in cell and cell[0] != "(" else ast.literal_eval(python)
-    except (ValueError, SyntaxError, TypeError, RecursionError):
+    except ValueError, SyntaxError, TypeError, RecursionError:
         # Some tools leave out the quotes, as in [sand, trees].
         is_list = cell[0] == "[" and "," in cell
         return [part.strip(" '\"") for part in cell[1:-1].split(",")] if is_list else None

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeGuard, cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from viswords.data.table_labels import DIFFICULT_COLUMN
 from viswords.errors import InputError, counted, some_of
 from viswords.runtime.tabular import Tabular, html_table, records_of
 
-Label: TypeAlias = str | int | float
+type Label = str | int | float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +36,7 @@ class Labels(Tabular):
     by_position: bool = False
 
     @classmethod
-    def of(cls, labels: object) -> "Labels":
+    def of(cls, labels: object) -> Labels:
         """From one label an image, a collection of labels an image, or a 0/1 matrix."""
         if isinstance(labels, Labels):
             return labels
@@ -63,7 +63,7 @@ class Labels(Tabular):
         return cls.of_sets([each if _is_collection(each) else [each] for each in labels], several)
 
     @classmethod
-    def of_sets(cls, sets: Sequence[Collection[object]], multilabel: bool) -> "Labels":
+    def of_sets(cls, sets: Sequence[Collection[object]], multilabel: bool) -> Labels:
         distinct = {label for labels in sets for label in labels}
         distinct = {label.item() if isinstance(label, np.generic) else label for label in distinct}
         if not all(isinstance(label, str) for label in distinct) and not all(
@@ -88,7 +88,7 @@ class Labels(Tabular):
         """For each image and class, whether its yes or no is sure enough to be scored."""
         return np.ones_like(self.indicator) if self.unsure is None else ~self.unsure
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Labels":
+    def take(self, rows: Sequence[int] | np.ndarray) -> Labels:
         positions = np.asarray(rows, int) if isinstance(rows, Sequence) else rows
         unsure = None if self.unsure is None else self.unsure[positions]
         return dataclasses.replace(self, indicator=self.indicator[positions], unsure=unsure)
@@ -205,7 +205,7 @@ class Dataset(Tabular):
             columns[DIFFICULT_COLUMN] = unsure.tolist()
         return columns
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
+    def take(self, rows: Sequence[int] | np.ndarray) -> Dataset:
         """Choose some of the images, with their labels and groups.
 
         Args:

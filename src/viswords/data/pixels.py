@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -29,7 +28,7 @@ from viswords.data.reduction import reduced
 from viswords.errors import ImageError, InputError, warn
 from viswords.settings import MOST_BANDS
 
-ImageSource: TypeAlias = "str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image"
+type ImageSource = str | os.PathLike[str] | ImageFile | np.ndarray | Image.Image
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MOST_PIXELS_FOR_LEVELS = 1 << 20
@@ -65,7 +64,7 @@ class Picture:
         return [facts, self.exposure, *np.moveaxis(np.atleast_3d(self.pixels), 2, 0)]
 
     @classmethod
-    def from_arrays(cls, arrays: list[np.ndarray]) -> "Picture":
+    def from_arrays(cls, arrays: list[np.ndarray]) -> Picture:
         facts, exposure, *bands = arrays
         width, height, black, has_colour = facts.tolist()
         pixels = np.moveaxis(np.stack(bands), 0, 2) if len(bands) > 1 else bands[0]
@@ -128,7 +127,7 @@ class PixelRule:
         count = len(self.bands) if self.bands else self.n_bands or RGB
         return count if self._keeps_apart(count) else 0
 
-    def shrinking_to(self, max_size: int) -> "PixelRule":
+    def shrinking_to(self, max_size: int) -> PixelRule:
         """The same rule for a small copy, to show or to compare."""
         return dataclasses.replace(self, max_size=max_size, min_side=0, reduces_early=True)
 
@@ -228,7 +227,7 @@ class PixelRule:
         return n_used > MOST_ORDINARY_BANDS or (self.bands is not None and n_used not in (1, RGB))
 
     def _stored(
-        self, image: "ImageFile | np.ndarray | Image.Image"
+        self, image: ImageFile | np.ndarray | Image.Image
     ) -> tuple[np.ndarray, tuple[int, int] | None]:
         if isinstance(image, ImageFile):
             headroom = 1.5 if self.reduces_early else 2

@@ -3,17 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from itertools import batched
+from typing import cast
 
 from viswords.data.decoding import ImageFile
 from viswords.errors import ImageError
 from viswords.runtime.cache import Cache
 from viswords.runtime.context import Runtime
 from viswords.runtime.files import expand_home
-from viswords.runtime.workers import batches
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +23,7 @@ class ImageJob:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome(Generic[T]):
+class Outcome[T]:
     """One image's result, or else a message that names the image and why it cannot be read."""
 
     result: T | None = None
@@ -40,7 +37,7 @@ class Outcome(Generic[T]):
         return cast("T", self.result)
 
 
-def map_images(
+def map_images[T](
     function: Callable[[ImageJob], T],
     images: Sequence[object],
     runtime: Runtime,
@@ -52,7 +49,7 @@ def map_images(
     return map_images_then(function, list, images, runtime, title, per_task, order)
 
 
-def map_images_then(
+def map_images_then[T, U](
     function: Callable[[ImageJob], T],
     in_bulk: Callable[[list[T]], Iterable[U]],
     images: Sequence[object],
@@ -63,7 +60,7 @@ def map_images_then(
 ) -> Iterator[Outcome[U]]:
     """As `map_images`, with a last step that is quicker for a task's images together."""
     numbered = ((at, images[at]) for at in (range(len(images)) if order is None else order))
-    tasks = batches(numbered, min(max(len(images) // 16, 1), per_task))
+    tasks = batched(numbered, min(max(len(images) // 16, 1), per_task), strict=False)
     with runtime.progress(title, len(images)) as advance:
         work = _Task(function, in_bulk, runtime.cache)
         for outcomes in runtime.spread_images(work, tasks, len(images)):
@@ -72,12 +69,12 @@ def map_images_then(
 
 
 @dataclass(frozen=True, eq=False)
-class _Task(Generic[T, U]):
+class _Task[T, U]:
     function: Callable[[ImageJob], T]
     in_bulk: Callable[[list[T]], Iterable[U]]
     cache: Cache | None
 
-    def __call__(self, numbered: list[tuple[int, object]]) -> list[Outcome[U]]:
+    def __call__(self, numbered: Sequence[tuple[int, object]]) -> list[Outcome[U]]:
         results: list[T] = []
         errors = {}
         for position, image in numbered:
@@ -97,7 +94,7 @@ def is_path(image: object) -> bool:
     return isinstance(image, str | os.PathLike)
 
 
-def with_home_expanded(image: T) -> T | str:
+def with_home_expanded[T](image: T) -> T | str:
     """Let a leading ~ in a path mean the home folder. Every other image stays as it is."""
     if isinstance(image, str | os.PathLike) and str(image).startswith("~"):
         return expand_home(image)

@@ -125,7 +125,7 @@ def _fuses(groups: dict[str, list[str]], names: list[str]) -> bool:
         return False
     before = np.bincount(linked_numbers(len(names), groups.values())).max()
     after = np.bincount(linked_numbers(len(names), [*groups.values(), names])).max()
-    return bool(after > max(before, len(names) / 2))
+    return bool(after > max(int(before), len(names) / 2))
 
 
 def _are_identifiers(header: str, names: list[str], groups: dict[str, list[str]]) -> bool:

@@ -6,12 +6,12 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from viswords.data.csv_cells import unescape
 from viswords.data.folders import has_image_suffix
 from viswords.errors import InputError, some_of
-from viswords.runtime.properties import cached_property
 
 # Headers are compared as `column_key` gives them.
 PATH_NAMES = (

@@ -3,7 +3,6 @@
 import itertools
 import math
 import struct
-from typing import TypeAlias
 
 import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
@@ -12,7 +11,7 @@ from viswords.data.limits import refuse_pages
 from viswords.settings import MOST_BANDS
 
 BAND_AXES = "SC"
-Part: TypeAlias = TiffPage | TiffFrame | TiffPageSeries
+type Part = TiffPage | TiffFrame | TiffPageSeries
 
 
 def find_picture(tiff: TiffFile) -> list[Part]:

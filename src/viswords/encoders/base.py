@@ -92,7 +92,7 @@ class Encoder(RowMap, ABC):
         return np.repeat(levels, self.width // len(levels))
 
     @property
-    def counter(self) -> "Histogram | None":
+    def counter(self) -> Histogram | None:
         """Where its word counts are to be had, if it `has_counts`."""
         return None
 

@@ -34,7 +34,7 @@ class Channel(Stage):
     def sees(self) -> str:
         return self.extractor.sees or name_of(self.extractor)
 
-    def with_encoder(self, encoder: Encoder) -> "Channel":
+    def with_encoder(self, encoder: Encoder) -> Channel:
         return dataclasses.replace(self, encoder=encoder)
 
 

@@ -1,6 +1,7 @@
 """Fisher vectors: how an image's descriptors would move and widen each Gaussian of a mixture."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from viswords.encoders.mixture import Mixture
 from viswords.encoders.residual_kernels import Memberships
 from viswords.encoders.residuals import ResidualEncoder
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import digest_of
 from viswords.vocabulary.codebook import Codebook
 

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -17,7 +18,6 @@ from viswords.errors import InputError
 from viswords.features.base import Features
 from viswords.features.pca import Projection
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import digest_of, is_array
 from viswords.settings import CHOICES, EncoderSettings
 from viswords.vocabulary.codebook import Codebook, for_clustering
@@ -134,18 +134,18 @@ class Histogram(Encoder):
         in_order = bool((slots[1:] >= slots[:-1]).all())
         return in_order and int(slots[-1]) < grid_of(self.grid).n_regions * self.n_words
 
-    def word_counts(self, rows: Iterable[np.ndarray]) -> "csr_matrix":
+    def word_counts(self, rows: Iterable[np.ndarray]) -> csr_matrix:
         """images x words, summed over the whole image."""
         one_cell = np.zeros((grid_of(self.grid).n_regions, 1), np.int32)
         return count_matrix(rows, np.arange(self.n_words, dtype=np.int32), one_cell)
 
-    def region_counts(self, rows: Iterable[np.ndarray]) -> "csr_matrix":
+    def region_counts(self, rows: Iterable[np.ndarray]) -> csr_matrix:
         """(images x regions) x words."""
         own_cells = np.arange(grid_of(self.grid).n_regions, dtype=np.int32)[:, None]
         counts = count_matrix(rows, np.arange(self.n_words, dtype=np.int32), own_cells)
         return counts.reshape(-1, self.n_words).tocsr()
 
-    def cell_counts(self, rows: Iterable[np.ndarray]) -> "csr_matrix":
+    def cell_counts(self, rows: Iterable[np.ndarray]) -> csr_matrix:
         """images x (cells x columns)."""
         return count_matrix(rows, self.word_map, grid_of(self.grid).cells_of_region)
 
@@ -179,7 +179,7 @@ class Histogram(Encoder):
         shares *= np.float32(1 / max(float(shares.sum()), 1e-30))
         self._map(vector)
 
-    def sparse(self, rows: Sequence[np.ndarray]) -> "csr_matrix":
+    def sparse(self, rows: Sequence[np.ndarray]) -> csr_matrix:
         """What `fill` gives, as a CSR matrix, at a cost that falls with the number of counts."""
         from scipy.sparse import csr_matrix, hstack
 

@@ -3,12 +3,12 @@
 import functools
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from viswords.encoders import residual_kernels as kernels
 from viswords.encoders.residual_kernels import Memberships
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import Threads, slices
 
@@ -32,7 +32,7 @@ class Mixture(Stage):
         self.require(min(self.deviations.min(), self.priors.min()) > 1e-15, "not all positive")
 
     @classmethod
-    def fit(cls, points: np.ndarray, centroids: np.ndarray, threads: Threads) -> "Mixture":
+    def fit(cls, points: np.ndarray, centroids: np.ndarray, threads: Threads) -> Mixture:
         """EM from k-means centroids. No variance falls below a hundredth of the data's."""
         variances = points.var(axis=0, dtype=np.float64)
         variances = variances.clip(max(1e-3 * variances.mean(), 1e-20))

@@ -79,7 +79,7 @@ def _look_up_cube_roots(counts: np.ndarray, table: np.ndarray) -> None:
 
 def count_matrix(
     rows: Iterable[np.ndarray], columns: np.ndarray, cells_of_region: np.ndarray
-) -> "csr_matrix":
+) -> csr_matrix:
     """The rows as a sparse float32 matrix, images x (cells x columns)."""
     from scipy import sparse
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -22,15 +22,13 @@ from viswords.runtime.workers import slices
 from viswords.settings import EncoderSettings
 from viswords.vocabulary.codebook import Codebook, for_clustering
 
-Words = TypeVar("Words")
-
 MOST_VALUES = 1 << 23
 _POSITION_WEIGHT = 1.5
 """The image's side counts as this many times the descriptors' spread."""
 
 
 @dataclass(frozen=True, eq=False)
-class ResidualEncoder(Encoder, Generic[Words], ABC):
+class ResidualEncoder[Words](Encoder, ABC):
     """A row is the vector itself, as float16.
 
     Each cell's sums get a signed square root if `power` is set, and then a length that gives

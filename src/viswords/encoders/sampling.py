@@ -45,7 +45,7 @@ class Sample:
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, sources: Sequence[Features]) -> "Sample":
+    def of(cls, sources: Sequence[Features]) -> Sample:
         sources = [source for source in sources if len(source)]
         whole = _joined(sources)
         return cls(whole.descriptors, whole.xy, np.cumsum([0, *map(len, sources)]))
@@ -82,7 +82,7 @@ def sample_descriptors(
 
 
 def _collect(
-    take: "functools.partial[list[Features]]",
+    take: functools.partial[list[Features]],
     images: Sequence[object],
     order: list[int],
     sizes: list[int],

@@ -4,11 +4,11 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from viswords.runtime.properties import cached_property
 from viswords.runtime.row_store import RowStore
 from viswords.runtime.stage import Stage, is_array, is_number
 from viswords.runtime.workers import SERIAL, Threads, slices
@@ -35,7 +35,7 @@ class RowMap(Stage, ABC):
     def fill(self, row: np.ndarray, vector: np.ndarray) -> None:
         vector[:] = row if len(row) else 0
 
-    def sparse(self, rows: Sequence[np.ndarray]) -> "csr_matrix":
+    def sparse(self, rows: Sequence[np.ndarray]) -> csr_matrix:
         """What `fill` gives for each row, as a float32 matrix."""
         from scipy.sparse import csr_matrix
 
@@ -123,14 +123,14 @@ class Vectors:
     vector_map: VectorMap
 
     @classmethod
-    def of(cls, images: Sequence[Sequence[np.ndarray]], vector_map: VectorMap) -> "Vectors":
+    def of(cls, images: Sequence[Sequence[np.ndarray]], vector_map: VectorMap) -> Vectors:
         """From each image's rows, one for each part."""
         rows = [row for its_rows in images for row in its_rows]
         numbers = np.array([at if len(row) else -1 for at, row in enumerate(rows)], np.int64)
         return cls(rows, numbers.reshape(len(images), len(vector_map.parts)), vector_map)
 
     @classmethod
-    def of_matrix(cls, matrix: np.ndarray) -> "Vectors":
+    def of_matrix(cls, matrix: np.ndarray) -> Vectors:
         return cls.of([[row] for row in matrix], VectorMap((PlainRows(matrix.shape[1]),), ((),)))
 
     def __len__(self) -> int:
@@ -145,7 +145,7 @@ class Vectors:
         """For each image, whether no extractor found anything in it."""
         return np.asarray((self.numbers < 0).all(axis=1))
 
-    def take(self, which: np.ndarray | slice) -> "Vectors":
+    def take(self, which: np.ndarray | slice) -> Vectors:
         return Vectors(self.store, self.numbers[which], self.vector_map)
 
     def rows(self, part: int) -> Iterable[np.ndarray]:
@@ -158,11 +158,11 @@ class Vectors:
             self.vector_map.fill(map(self._row, its_numbers), vector)
         return block
 
-    def sparse(self, threads: Threads = SERIAL) -> "csr_matrix":
+    def sparse(self, threads: Threads = SERIAL) -> csr_matrix:
         """All the vectors, as a float32 matrix."""
         from scipy import sparse
 
-        def some(which: slice) -> "csr_matrix":
+        def some(which: slice) -> csr_matrix:
             vectors, parts = self.take(which), self.vector_map.parts
             blocks = [part.sparse(list(vectors.rows(at))) for at, part in enumerate(parts)]
             matrix = sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]

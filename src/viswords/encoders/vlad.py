@@ -1,13 +1,13 @@
 """VLAD: for each word, the sum of its descriptors' differences from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from viswords.encoders.residual_kernels import Memberships
 from viswords.encoders.residuals import ResidualEncoder
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.vocabulary.codebook import Codebook
 
 

@@ -1,6 +1,7 @@
 """Images to word counts."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,6 @@ from viswords.encoders.grid import grid_of
 from viswords.errors import InputError
 from viswords.estimators.common import FeaturesLike, ImageEstimator, model_settings
 from viswords.runtime.context import open_runtime
-from viswords.runtime.workers import batches
 from viswords.settings import Settings
 from viswords.training.corpus import Corpus
 from viswords.training.vocabularies import learn_vocabularies, take_samples
@@ -182,7 +182,9 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         width = grid_of(self.channels_[0].encoder.grid).n_cells * n_words
         blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
         with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
-            for some in batches(map_images(make_rows, as_images(X), runtime, ""), 256):
+            for some in batched(
+                map_images(make_rows, as_images(X), runtime, ""), 256, strict=False
+            ):
                 rows = list(zip(*(outcome.value.rows for outcome in some), strict=True))
                 blocks.append(cell_counts(self.channels_, rows).reshape(-1, width).tocsr())
         return sparse.vstack(blocks, "csr")

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -14,7 +14,7 @@ from viswords.features.base import Extractor
 from viswords.settings import RUNTIME_OPTIONS
 from viswords.words.counts import CountMatrix, CountsLike
 
-FeaturesLike: TypeAlias = str | Extractor | Sequence[str | Extractor]
+type FeaturesLike = str | Extractor | Sequence[str | Extractor]
 """A kind of descriptor by name or as an extractor, or a list of them."""
 
 

@@ -164,7 +164,7 @@ def compare(
     groups: GroupsLike | None = None,
     splits: SplitsLike | None = None,
     scoring: Scoring | None = None,
-    transformers: "Transformers | None" = None,
+    transformers: Transformers | None = None,
     preset: str = "default",
     **settings: object,
 ) -> Comparison:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from viswords.validation.splits import Split, check_groups_per_class, make_folds
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-Transformers: TypeAlias = "Mapping[str, BaseEstimator | Callable[[int], BaseEstimator]]"
+type Transformers = Mapping[str, BaseEstimator | Callable[[int], BaseEstimator]]
 
 _IMAGES_TO_TIME = 12
 
@@ -44,7 +44,7 @@ class CrossValidation:
     @classmethod
     def of(
         cls, corpus: Corpus, scorer: Scorer, folds: int, splits: SplitsLike | None, seed: int
-    ) -> "CrossValidation":
+    ) -> CrossValidation:
         dataset, groups = corpus.dataset, corpus.groups
         if splits is not None:
             return cls(checked_splits(splits, dataset, groups), scorer, are_folds=False)
@@ -87,7 +87,7 @@ class CrossValidation:
         return scores, {each: means_of(further[each]) | costs[each] for each in shrinkings}
 
     def score_transformers(
-        self, corpus: Corpus, settings: Settings, transformers: "Transformers", sizes: list[int]
+        self, corpus: Corpus, settings: Settings, transformers: Transformers, sizes: list[int]
     ) -> dict[Shrinking, list[float]]:
         results = {}
         for name, given in transformers.items():

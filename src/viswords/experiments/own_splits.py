@@ -1,7 +1,7 @@
 """A user's own splits, checked for leaks."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ class Splitter(Protocol):
     ) -> Iterable[Iterable[ArrayLike]]: ...
 
 
-SplitsLike: TypeAlias = Splitter | Iterable[Iterable[ArrayLike]]
+type SplitsLike = Splitter | Iterable[Iterable[ArrayLike]]
 """A splitter, or pairs of training and held-out positions."""
 
 
@@ -36,7 +36,7 @@ def checked_splits(splits: SplitsLike, dataset: Dataset, groups: np.ndarray) -> 
     for number, parts in enumerate(splits):
         try:
             train, test = (np.unique(everything[np.asarray(part)]) for part in parts)
-        except (IndexError, TypeError, ValueError):
+        except IndexError, TypeError, ValueError:
             raise InputError(
                 f"Split {number} must be two lists of positions below {len(dataset)}."
             ) from None

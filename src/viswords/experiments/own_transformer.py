@@ -24,7 +24,7 @@ class OwnTransform:
         take_roots: apply a signed square root, the one kernel map that takes negative values too.
     """
 
-    transformer: "BaseEstimator"
+    transformer: BaseEstimator
     take_roots: bool
 
     def __call__(self, corpus: Corpus, channels: Channels, train: np.ndarray) -> VectorsOf:

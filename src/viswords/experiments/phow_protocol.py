@@ -24,7 +24,7 @@ class PhowProtocol:
     sizes: Sequence[float] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
     @classmethod
-    def quick(cls) -> "PhowProtocol":
+    def quick(cls) -> PhowProtocol:
         return cls((256,), (0.1, 0.5))
 
     def run(self, study: Study) -> Findings:

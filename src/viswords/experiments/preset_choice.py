@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from viswords.registry import EXTRACTORS
 from viswords.runtime.context import Runtime
 from viswords.settings import Settings, check_choice
 
-PresetsLike: TypeAlias = bool | str | Iterable[str]
+type PresetsLike = bool | str | Iterable[str]
 """Some presets' names, or True or "all" for those that are installed."""
 
 _IMAGES_TO_MEASURE = 5

@@ -33,7 +33,7 @@ class Study:
     runtime: Runtime
     seed: int
 
-    def take(self, images: np.ndarray) -> "Study":
+    def take(self, images: np.ndarray) -> Study:
         return Study(
             self.dataset.take(images), self.groups[images], self.journal, self.runtime, self.seed
         )

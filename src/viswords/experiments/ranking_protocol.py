@@ -43,7 +43,7 @@ class RankingProtocol:
     repeats: int = 10
 
     @classmethod
-    def quick(cls) -> "RankingProtocol":
+    def quick(cls) -> RankingProtocol:
         return cls(("sift",), (10_000,), ("tf",), (0.1, 0.3), folds=3, repeats=1)
 
     def run(self, study: Study) -> Findings:

@@ -28,7 +28,7 @@ class Scorer:
     calibrated: bool = False
 
     @classmethod
-    def of(cls, scoring: Scoring | None, labels: Labels) -> "Scorer":
+    def of(cls, scoring: Scoring | None, labels: Labels) -> Scorer:
         if scoring is None:
             scoring = metrics.usual_score(labels)
         elif not callable(scoring):

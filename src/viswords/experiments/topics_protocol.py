@@ -33,7 +33,7 @@ class TopicsProtocol:
     folds: int = 10
 
     @classmethod
-    def quick(cls) -> "TopicsProtocol":
+    def quick(cls) -> TopicsProtocol:
         return cls((2000,), (50, 500), folds=3)
 
     def run(self, study: Study) -> Findings:

@@ -202,12 +202,12 @@ class Extractor(ABC):
         """The model's settings that suit it, for a histogram or for another encoding."""
         return {}
 
-    def parts(self, settings: Settings) -> "tuple[Extractor, ...]":
+    def parts(self, settings: Settings) -> tuple[Extractor, ...]:
         """The extractors that a model has for it, each with a vocabulary of its own."""
         return (self,)
 
     @property
-    def named_after(self) -> "Extractor":
+    def named_after(self) -> Extractor:
         """The extractor that it is a part of, or else itself."""
         return self
 

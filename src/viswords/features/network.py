@@ -7,6 +7,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,6 @@ import numpy as np
 from viswords.errors import InputError
 from viswords.features.base import Extractor, Features
 from viswords.features.views import View
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import digest_of
 from viswords.settings import EncoderSettings, Settings
 

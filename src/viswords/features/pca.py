@@ -21,7 +21,7 @@ class Projection(Stage):
         self.require(is_array(self.axes, "float32", len(self.mean), None), "bad axes")
 
     @classmethod
-    def fit(cls, points: np.ndarray, n_components: int) -> "Projection":
+    def fit(cls, points: np.ndarray, n_components: int) -> Projection:
         width = points.shape[1]
         if n_components > width:
             raise InputError(

@@ -4,7 +4,8 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, cast
+from itertools import batched
+from typing import Literal, cast
 
 import numpy as np
 from PIL import Image
@@ -17,9 +18,8 @@ from viswords.features.base import Extractor, Features, to_bytes
 from viswords.features.views import N_TURNS, TRANSPOSED, View, views_of
 from viswords.runtime.cache import Cache
 from viswords.runtime.stage import Stage, digest_of
-from viswords.runtime.workers import batches
 
-PictureUse: TypeAlias = Literal["keep", "reuse"] | None
+type PictureUse = Literal["keep", "reuse"] | None
 
 _LARGE_FILE_BYTES = 500_000
 
@@ -53,7 +53,7 @@ class Reader(Stage, ABC):
     def picture(self, image: object, max_size: int) -> np.ndarray:
         """Upright RGB bytes to show, by the intensity rule that the model applies."""
 
-    def in_grey(self) -> "Reader":
+    def in_grey(self) -> Reader:
         """A reader that drops colour, for a model that has never seen any."""
         return self
 
@@ -144,7 +144,7 @@ class ImageReader(Reader):
             cache.put(key, picture.to_arrays())
         return picture
 
-    def in_grey(self) -> "ImageReader":
+    def in_grey(self) -> ImageReader:
         rule = dataclasses.replace(self.pixel_rule, drops_colour=True)
         return dataclasses.replace(self, pixel_rule=rule)
 
@@ -185,5 +185,5 @@ def _packed(views: list[Features], look: Look) -> list[np.ndarray]:
 def _unpacked(arrays: list[np.ndarray]) -> list[Features]:
     return [
         Features(descriptors, xy, sides, (int(facts[0]), int(facts[1])), int(facts[2]))
-        for descriptors, xy, sides, facts in batches(arrays[N_LOOK_ARRAYS:], 4)
+        for descriptors, xy, sides, facts in batched(arrays[N_LOOK_ARRAYS:], 4, strict=True)
     ]

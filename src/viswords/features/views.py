@@ -3,13 +3,11 @@
 import itertools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
 from viswords.data.pixels import Picture, as_rgb
-
-T = TypeVar("T")
 
 N_TURNS = {"none": 1, "mirror": 2, "all": 8}
 MIRRORED, FLIPPED, TRANSPOSED = 1, 2, 4
@@ -45,7 +43,7 @@ class View:
     def rgb(self) -> np.ndarray:
         return self.once("rgb", lambda: as_rgb(self.pixels, self.black))
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Lets several extractors share one piece of work, such as a run of a network."""
         if key not in self._computed:
             self._computed[key] = compute()

@@ -1,13 +1,13 @@
 """The pixels under a block of windows, and which of the windows have nothing to show."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
 from viswords.maps.windows import Windows
 from viswords.rasters import Raster
-from viswords.runtime.properties import cached_property
 
 _DARKEST_GLASS, _MOST_TINT, _MOSTLY = 0.78, 0.06, 0.9
 _SAMPLES_A_WINDOW = 16

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CORNERS_AT_ONCE = 1 << 18
 
 
-def write_regions(found: "Map", path: StrPath) -> None:
+def write_regions(found: Map, path: StrPath) -> None:
     """One feature a line, so that the text is never whole in memory."""
     header: dict[str, Any] = {"type": "FeatureCollection", "generator": REGIONS_MARK}
     placed = found.raster.georeference
@@ -34,7 +34,7 @@ def write_regions(found: "Map", path: StrPath) -> None:
         stream.write(b"\n]}\n")
 
 
-def _features(found: "Map") -> Iterator[dict[str, Any]]:
+def _features(found: Map) -> Iterator[dict[str, Any]]:
     regions, labels = number_regions(found.labels)
     outlines, raster = trace(regions), found.raster
     areas = areas_by(regions, len(labels), found.windows, raster)
@@ -61,7 +61,7 @@ def _features(found: "Map") -> Iterator[dict[str, Any]]:
         }
 
 
-def _placed(corners: np.ndarray, found: "Map") -> np.ndarray:
+def _placed(corners: np.ndarray, found: Map) -> np.ndarray:
     """The corners of cells in the image's coordinates. A speckled map has many millions."""
     place, edges = found.raster.georeference, [cell_edges(found.windows, axis) for axis in (0, 1)]
     points = np.empty(corners.shape, float if place else np.int32)

@@ -34,7 +34,7 @@ def class_names_path(path: StrPath) -> Path:
     return Path(f"{expanded(path)}.aux.xml")
 
 
-def write_labels(found: "Map", path: StrPath) -> None:
+def write_labels(found: Map, path: StrPath) -> None:
     names = [_xml_text(name) for name in found.classes]
     palette = np.zeros((3, np.iinfo(found.labels.dtype).max + 1), np.uint16)
     palette[:, 1 : len(names) + 1] = found.colours.T.astype(np.uint16) * 257
@@ -54,7 +54,7 @@ def write_labels(found: "Map", path: StrPath) -> None:
     _warn_of_old_overviews(path)
 
 
-def write_probabilities(found: "Map", probabilities: np.ndarray, path: StrPath) -> None:
+def write_probabilities(found: Map, probabilities: np.ndarray, path: StrPath) -> None:
     names = (escape(_xml_text(name)) for name in found.classes)
     items = (
         f'<Item name="DESCRIPTION" sample="{at}" role="description">{name}</Item>'
@@ -73,7 +73,7 @@ def write_probabilities(found: "Map", probabilities: np.ndarray, path: StrPath) 
 
 def _write(
     stream: BinaryIO,
-    found: "Map",
+    found: Map,
     values: np.ndarray,
     items: Iterable[str],
     no_data: str,

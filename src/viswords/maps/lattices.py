@@ -6,6 +6,7 @@ the nearest place, and gives them the regions that they would have in the crop.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from viswords.encoders.grid import grid_of
 from viswords.encoders.packed_counts import count_words
 from viswords.features.base import Features
 from viswords.runtime.jit import kernel
-from viswords.runtime.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,9 @@ class Lattice:
     @classmethod
     def in_one_piece(
         cls, words: np.ndarray, tops: np.ndarray, lefts: np.ndarray, regions: np.ndarray
-    ) -> "Lattice":
+    ) -> Lattice:
         """`tops` and `lefts` need not be whole."""
-        tops, lefts = map(nearest_firsts, (tops, lefts), words.shape, regions.shape)
+        tops, lefts = map(nearest_firsts, (tops, lefts), words.shape, regions.shape, strict=False)
         versions = np.zeros((len(tops), len(lefts), 1, 1), np.int32)
         return cls(np.ascontiguousarray(words[None]), versions, tops, lefts, regions)
 

@@ -21,7 +21,7 @@ from viswords.settings import check_whole
 _MOSTLY = 0.5
 
 
-def open_for(model: Model, image: "ImageLike | Raster") -> Raster:
+def open_for(model: Model, image: ImageLike | Raster) -> Raster:
     """A band that the model was trained on is never taken for opacity."""
     rule = model.reader.pixel_rule if isinstance(model.reader, ImageReader) else None
     picked = rule.bands if rule else None
@@ -30,7 +30,7 @@ def open_for(model: Model, image: "ImageLike | Raster") -> Raster:
 
 def map_image(
     model: Model,
-    image: "ImageLike | Raster",
+    image: ImageLike | Raster,
     runtime: Runtime,
     window: int | None = None,
     step: int | None = None,

@@ -48,7 +48,7 @@ def _shown(patch: Patch) -> np.ndarray:
     return np.asarray(255 * np.nan_to_num(stretched))
 
 
-def overlay_figure(found: "Map", overview: np.ndarray) -> Figure:
+def overlay_figure(found: Map, overview: np.ndarray) -> Figure:
     width, height = found.raster.size
     across, down = (max(_PANEL_INCHES * side / max(width, height), 1) for side in (width, height))
     is_wide = width > 1.6 * height
@@ -69,13 +69,13 @@ def overlay_figure(found: "Map", overview: np.ndarray) -> Figure:
     return figure
 
 
-def overlay_png(found: "Map", overview: np.ndarray) -> bytes:
+def overlay_png(found: Map, overview: np.ndarray) -> bytes:
     stream = io.BytesIO()
     overlay_figure(found, overview).savefig(stream, format="png", dpi=65, bbox_inches="tight")
     return stream.getvalue()
 
 
-def _painted(found: "Map", overview: np.ndarray) -> np.ndarray:
+def _painted(found: Map, overview: np.ndarray) -> np.ndarray:
     """The colours lie over a grey image, so that they stay those of the legend."""
     rows, columns = (
         ((np.arange(n_shown) + 0.5) * side / n_shown // found.windows.step).astype(int)
@@ -92,7 +92,7 @@ def _painted(found: "Map", overview: np.ndarray) -> np.ndarray:
     return np.dstack([painted, overview[..., 3]]).astype(np.uint8)
 
 
-def _swatches(found: "Map") -> list[tuple[Swatch, str]]:
+def _swatches(found: Map) -> list[tuple[Swatch, str]]:
     """The largest classes, and then what has no label."""
     rows = found.records()
     whole = sum(row["area"] or 0 for row in rows)

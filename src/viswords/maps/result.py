@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from viswords.maps.windows import Windows
 from viswords.rasters import Raster
 from viswords.runtime.file_kinds import FIGURE, LABELS, PROBABILITIES, REGIONS
 from viswords.runtime.files import StrPath, check_writable
-from viswords.runtime.properties import cached_property
 from viswords.runtime.tabular import Tabular, html_image
 from viswords.runtime.workers import open_threads
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -21,7 +22,7 @@ from viswords.model.fitted import Model
 from viswords.model.prediction import Scorer
 from viswords.rasters import Raster
 from viswords.runtime.context import Runtime
-from viswords.runtime.workers import batches, slices
+from viswords.runtime.workers import slices
 
 GAPS = ("no data", "empty", "unfamiliar", "unsure")
 _NO_DATA, _EMPTY, _UNFAMILIAR, _UNSURE = range(1, 5)
@@ -47,7 +48,7 @@ class Scan:
     probabilities: np.ndarray | None
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...], n_classes: int, with_probabilities: bool) -> "Scan":
+    def empty(cls, shape: tuple[int, ...], n_classes: int, with_probabilities: bool) -> Scan:
         probabilities = np.zeros((*shape, n_classes), np.float32) if with_probabilities else None
         labels = np.zeros(shape, np.min_scalar_type(n_classes))
         return cls(labels, np.zeros(shape, np.uint8), probabilities)
@@ -176,7 +177,7 @@ class _BlockScanner:
     def _from_encoded(self, places: np.ndarray, encoded: Iterator[Encoded]) -> Iterator[_Scores]:
         at_once = min(max(_VECTOR_BYTES_AT_ONCE // (4 * self.scorer.vector_map.width), 1), 64)
         for part, batch in zip(
-            slices(len(places), at_once), batches(encoded, at_once), strict=True
+            slices(len(places), at_once), batched(encoded, at_once, strict=False), strict=True
         ):
             scored = self.scorer.score([(each, b"") for each in batch])
             columns = zip(*((s.scores, s.blank, s.strangeness.max()) for s in scored), strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from viswords.encoders.channel import Channel
 from viswords.encoders.vectors import NO_ROW
 from viswords.features.base import Features
 from viswords.features.reader import Reader
-from viswords.runtime.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A fitted model: every stage from an image to its class probabilities."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from viswords.classifiers.base import Classifier
@@ -12,7 +13,6 @@ from viswords.encoders.vectors import VectorMap
 from viswords.features.catalogue import name_of, plain_settings
 from viswords.features.reader import Reader
 from viswords.model.diagnostics import Diagnostics
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, is_number
 from viswords.settings import Settings
 
@@ -40,11 +40,12 @@ class Model(Stage):
     def __post_init__(self) -> None:
         kinds = Reader, Classifier, Calibration, Diagnostics, *[Channel] * len(self.channels)
         parts = self.reader, self.classifier, self.calibration, self.diagnostics, *self.channels
-        self.require(all(map(isinstance, parts, kinds)), "a stage is of the wrong kind")
+        are_right = map(isinstance, parts, kinds, strict=True)
+        self.require(all(are_right), "a stage is of the wrong kind")
         self.require(self.classifier.width == self.vector_map.width, "bad number of weights")
         n_classes, offsets = self.classifier.n_classes, self.calibration.offsets
         self.require(len(self.classes) == len(set(self.classes)) == n_classes, "bad classes")
-        self.require(all(isinstance(name, Label) for name in self.classes), "bad classes")
+        self.require(all(isinstance(name, Label.__value__) for name in self.classes), "bad classes")
         self.require(offsets is None or len(offsets) == n_classes, "bad offsets")
         self.require(isinstance(self.familiarity, Familiarity | None), "bad familiarity")
         judged = self.familiarity.channels if self.familiarity else ()

@@ -190,7 +190,7 @@ class Scorer:
     fingerprints: bool
 
     @classmethod
-    def of(cls, model: Model, runtime: Runtime, fingerprints: bool = False) -> "Scorer":
+    def of(cls, model: Model, runtime: Runtime, fingerprints: bool = False) -> Scorer:
         model.classifier.warm_up()
         stages = model.vector_map, model.classifier, model.familiarity
         return cls(row_maker(model, runtime), *stages, fingerprints)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,6 @@ from viswords.errors import InputError
 from viswords.networks.graph import Array, Floats, Graph, Tensors
 from viswords.networks.session import session_for
 from viswords.networks.weights import DEFAULT_WEIGHTS, read_config, read_tensors
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, digest_of
 
 STRIDES = (8, 16, 32)
@@ -277,7 +277,7 @@ def _colour(config: Mapping[str, object], key: str) -> tuple[float, ...]:
 
 def _fold_batch_norms(tensors: Mapping[str, Floats]) -> dict[str, Array]:
     """Whatever is not understood is passed on, for the builder to refuse by name."""
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         name: array
         for name, array in tensors.items()
         if not name.startswith("classifier.") and not name.endswith(".num_batches_tracked")

@@ -1,7 +1,7 @@
 """A network's operations, written down one by one and turned into an ONNX model."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from viswords.errors import InputError, some_of
 from viswords.networks import onnx_format
 from viswords.networks.onnx_format import Attribute
 
-Array: TypeAlias = NDArray[np.generic]
-Floats: TypeAlias = NDArray[np.float32]
+type Array = NDArray[np.generic]
+type Floats = NDArray[np.float32]
 
 
 class _Node(NamedTuple):

@@ -6,13 +6,12 @@ Each is a protocol buffer, and the numbers of its fields are those in onnx.proto
 
 import struct
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Attribute: TypeAlias = int | float | Sequence[int]
-_Field: TypeAlias = int | float | str | bytes
+type Attribute = int | float | Sequence[int]
+type _Field = int | float | str | bytes
 
 _IR_VERSION = 8
 _OPSETS = {"": 17, "com.microsoft": 1}

@@ -33,7 +33,7 @@ class Patch:
     valid: np.ndarray | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray, *masks: np.ndarray | None) -> "Patch":
+    def of(cls, values: np.ndarray, *masks: np.ndarray | None) -> Patch:
         """Grey and RGB need all their values. Of other bands, one may have gaps of its own."""
         known = [mask for mask in masks if mask is not None]
         if values.dtype.kind == "f":

@@ -4,15 +4,15 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     from tifffile import TiffPage
 
-Transform: TypeAlias = tuple[float, float, float, float, float, float]
-Tag: TypeAlias = tuple[int, str, int, Any, bool]
+type Transform = tuple[float, float, float, float, float, float]
+type Tag = tuple[int, str, int, Any, bool]
 
 _PIXEL_SCALE, _TIE_POINTS, _MATRIX = 33550, 33922, 34264
 _KEYS, _KEY_NUMBERS, _KEY_TEXT = 34735, 34736, 34737
@@ -46,7 +46,7 @@ class Georeference:
     wkt: str = ""
 
     @classmethod
-    def of_page(cls, page: "TiffPage") -> "Georeference | None":
+    def of_page(cls, page: TiffPage) -> Georeference | None:
         def numbers(code: int) -> list[Any]:
             return list(np.ravel(page.tags.valueof(code, ())).tolist())
 
@@ -72,7 +72,7 @@ class Georeference:
         transform = (a, b, c - shift * (a + b), d, e, f - shift * (d + e))
         return dataclasses.replace(system, transform=transform)
 
-    def placed_by(self, control_points: Sequence[tuple[float, ...]]) -> "Georeference":
+    def placed_by(self, control_points: Sequence[tuple[float, ...]]) -> Georeference:
         points = np.array(control_points)
         pixels = np.column_stack([points[:, :2], np.ones(len(points))])
         fit = np.linalg.lstsq(pixels, points[:, 2:4], rcond=None)[0]
@@ -123,7 +123,7 @@ class Georeference:
         area = self.pixel_areas(size[0] / 2, size[1] / 2)
         return math.sqrt(area) if area is not None and 0 < area < math.inf else None
 
-    def coarser(self, step: int) -> "Georeference":
+    def coarser(self, step: int) -> Georeference:
         """That of a grid whose pixels each cover `step` by `step` of these."""
         a, b, c, d, e, f = self.transform
         return dataclasses.replace(

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 _MOST_OPEN = 64
 
@@ -13,10 +13,7 @@ class _Closable(Protocol):
     def close(self) -> None: ...
 
 
-Handle = TypeVar("Handle", bound=_Closable)
-
-
-class Handles(Generic[Handle]):
+class Handles[Handle: _Closable]:
     """Each thread that reads at one time has a handle to itself, up to `most` of them."""
 
     def __init__(self, open_one: Callable[[], Handle], most: int = _MOST_OPEN) -> None:

@@ -31,7 +31,7 @@ GDAL_SUFFIXES = (".jp2", ".vrt", ".img")
 _MOST_BYTES_DECODED_WHOLE = 64 << 20
 
 
-def open_raster(image: "ImageLike | Raster", keeps_bands: bool = False) -> Raster:
+def open_raster(image: ImageLike | Raster, keeps_bands: bool = False) -> Raster:
     """Open a path, an array or a Pillow image. A small or ordinary file is decoded at once.
 
     With `keeps_bands`, a second or fourth band is a measurement even if it looks like opacity.
@@ -109,7 +109,7 @@ def _layout_of(path: Path, name: str) -> _Layout:
         ) from None
 
 
-def _read_layout(tiff: "TiffFile", path: Path) -> _Layout:
+def _read_layout(tiff: TiffFile, path: Path) -> _Layout:
     from tifffile import PHOTOMETRIC
 
     from viswords.data.tiff_pages import array_with_bands_last, find_picture

@@ -61,7 +61,7 @@ def common_pixel_size(images: Sequence[object]) -> float | None:
     return usual if usual / _SAME_SIZE <= min(sizes) <= max(sizes) <= usual * _SAME_SIZE else None
 
 
-def _of_tiff(tiff: "TiffFile") -> float | None:
+def _of_tiff(tiff: TiffFile) -> float | None:
     page = tiff.pages.first
     if georeference := Georeference.of_page(page):
         return georeference.pixel_size((page.imagewidth, page.imagelength))

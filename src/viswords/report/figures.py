@@ -1,7 +1,7 @@
 """Figures. A `plot_` function draws on the given axes, or on new ones, and returns them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,10 +19,8 @@ if TYPE_CHECKING:
     from viswords.model.fitted import Model
     from viswords.validation.evaluation import Evaluation
 
-Name = TypeVar("Name")
 
-
-def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
+def plot_confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     """Draw each true class's images, as shares by predicted class.
 
     Args:
@@ -62,9 +60,7 @@ def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_topic_blocks(
-    model: "ImageClassifier | WordTopics | Model", ax: Axes | None = None
-) -> Axes:
+def plot_topic_blocks(model: ImageClassifier | WordTopics | Model, ax: Axes | None = None) -> Axes:
     """Draw the co-clustered counts, with one column for each topic.
 
     Colour is a block's count against what its row's and column's totals would give by chance.
@@ -114,7 +110,7 @@ def plot_topic_blocks(
 
 
 def _topic_table(
-    fitted: "ImageClassifier | WordTopics | Model",
+    fitted: ImageClassifier | WordTopics | Model,
 ) -> tuple[np.ndarray, Sequence[object] | None]:
     """The summed counts, and the names of their rows if those are classes."""
     if hasattr(fitted, "cluster_counts_"):
@@ -126,7 +122,7 @@ def _topic_table(
     return model.diagnostics.topic_table, names
 
 
-def plot_strips(strips: Mapping[Name, Image.Image], ax: Axes | None = None) -> Axes:
+def plot_strips[Name](strips: Mapping[Name, Image.Image], ax: Axes | None = None) -> Axes:
     """Draw rows of patches, each beside its name.
 
     Args:

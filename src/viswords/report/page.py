@@ -34,7 +34,7 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def figure_image(figure: "Figure") -> str:
+def figure_image(figure: Figure) -> str:
     from viswords.report.drawing import figure_bytes
 
     return data_url(figure_bytes(figure), "png")

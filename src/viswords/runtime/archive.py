@@ -42,7 +42,7 @@ class Format:
         return FileKind.starting(f"a viswords {self.kind}", start)
 
     def write(
-        self, stream: BinaryIO, manifest: dict[str, Any], arrays: "dict[str, np.ndarray]"
+        self, stream: BinaryIO, manifest: dict[str, Any], arrays: dict[str, np.ndarray]
     ) -> None:
         import numpy as np
 
@@ -97,7 +97,7 @@ class Refusal(ViswordsError):
     """Raised while a sound file is open, to refuse it without calling it damaged."""
 
 
-def read_array(archive: zipfile.ZipFile, name: str) -> "np.ndarray":
+def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     import numpy as np
 
     with archive.open(name) as entry:

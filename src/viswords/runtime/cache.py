@@ -34,7 +34,7 @@ class Cache:
     _written: int = field(default=0, init=False)
 
     @classmethod
-    def default(cls) -> "Cache":
+    def default(cls) -> Cache:
         from platformdirs import user_cache_dir
 
         megabytes = os.environ.get("VISWORDS_CACHE_MB", str(_DEFAULT_MEGABYTES))

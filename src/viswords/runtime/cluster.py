@@ -10,19 +10,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from viswords import __version__
 from viswords.errors import InputError, ViswordsError, import_extra
 from viswords.runtime.thread_limits import single_threaded_libraries
-from viswords.runtime.workers import Item, Result, in_order
+from viswords.runtime.workers import in_order
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
     from viswords.runtime.context import DaskClient
 
-Content = TypeVar("Content")
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 20
@@ -34,9 +33,11 @@ _SECONDS_BETWEEN_CHECKS = 2
 class Cluster:
     """Maps like `Threads`. An item is a list of images, or of (position, image) pairs."""
 
-    client: "Client"
+    client: Client
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         if getattr(function, "cache", None) is not None:  # its folder belongs to this machine
             function = dataclasses.replace(function, cache=None)  # type: ignore[type-var]
         with _explaining_losses(self.client):
@@ -52,11 +53,11 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class _Watched(Generic[Result]):
+class _Watched[Result]:
     """A Dask future that stops waiting once no worker is left to compute it."""
 
-    client: "Client"
-    future: "Future"
+    client: Client
+    future: Future
 
     def result(self) -> Result:
         patience = _SECONDS_BETWEEN_CHECKS
@@ -77,7 +78,7 @@ class _Watched(Generic[Result]):
         self.future.release()
 
 
-def _wait_for_threads(client: "Client") -> int:
+def _wait_for_threads(client: Client) -> int:
     """Count the workers' threads. If there are none, give a worker time to start or restart."""
     deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
     while True:
@@ -98,7 +99,7 @@ def _wait_for_threads(client: "Client") -> int:
 
 
 @contextlib.contextmanager
-def _explaining_losses(client: "Client") -> Iterator[None]:
+def _explaining_losses(client: Client) -> Iterator[None]:
     from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
@@ -108,7 +109,7 @@ def _explaining_losses(client: "Client") -> Iterator[None]:
         raise InputError(
             "Dask workers keep dying on the same images. Give them more memory."
         ) from None
-    except (CancelledError, CommClosedError):
+    except CancelledError, CommClosedError:
         raise _lost_scheduler() from None
     except ViswordsError:
         raise
@@ -127,12 +128,12 @@ def _lost_scheduler() -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class _Parcel(Generic[Content]):
+class _Parcel[Content]:
     """Hides its content from Dask, which would otherwise search it for keys and tasks."""
 
     content: Content
 
-    def __call__(self) -> "_Parcel[Content]":
+    def __call__(self) -> _Parcel[Content]:
         return self
 
 
@@ -180,7 +181,7 @@ class NamedPath(os.PathLike[str]):
         return self.name
 
 
-def _run(
+def _run[Result](
     function: _Parcel[Callable[[list[object]], Result]], item: _Parcel[list[object]]
 ) -> Result:
     with single_threaded_libraries:
@@ -188,7 +189,7 @@ def _run(
 
 
 @contextlib.contextmanager
-def open_cluster(scheduler: "str | DaskClient") -> Iterator[Cluster]:
+def open_cluster(scheduler: str | DaskClient) -> Iterator[Cluster]:
     """`scheduler` is an address, or a client, which is left open."""
     distributed = import_extra("distributed", "dask", "A Dask cluster")
     with contextlib.ExitStack() as stack:
@@ -211,7 +212,7 @@ def open_cluster(scheduler: "str | DaskClient") -> Iterator[Cluster]:
 
 
 @contextlib.contextmanager
-def _quiet_once_lost(client: "Client") -> Iterator[None]:
+def _quiet_once_lost(client: Client) -> Iterator[None]:
     """Dask logs tracebacks of a lost connection, which the one message explains."""
 
     def is_worth_showing(record: logging.LogRecord) -> bool:
@@ -225,7 +226,7 @@ def _quiet_once_lost(client: "Client") -> Iterator[None]:
         yield
 
 
-def _check_workers(client: "Client") -> None:
+def _check_workers(client: Client) -> None:
     _wait_for_threads(client)
     # A lambda travels by value, so a worker without viswords can still say so.
     versions = client.run(lambda: __import__("viswords").__version__, on_error="return")

@@ -1,15 +1,15 @@
 """What one job runs on. None of it changes a result."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict, cast
+from typing import TYPE_CHECKING, Protocol, TypedDict, cast
 
 from viswords.runtime.cache import Cache
 from viswords.runtime.files import StrPath, make_folder
-from viswords.runtime.processes import Helpers, Task
+from viswords.runtime.processes import Helpers
 from viswords.runtime.progress import Advance, progress_bar
-from viswords.runtime.workers import SERIAL, Item, Result, Threads, open_threads
+from viswords.runtime.workers import SERIAL, Threads, open_threads
 from viswords.settings import RUNTIME_OPTIONS
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class DaskClient(Protocol):
     def scheduler_info(self) -> object: ...
 
 
-Scheduler: TypeAlias = str | DaskClient | None
+type Scheduler = str | DaskClient | None
 """A Dask scheduler's address, a client, or None to work on this machine."""
 
 
@@ -46,18 +46,20 @@ def pop_runtime_options(options: dict[str, object]) -> RuntimeOptions:
 @dataclass(frozen=True)
 class Runtime:
     threads: Threads = SERIAL
-    cluster: "Cluster | None" = None
+    cluster: Cluster | None = None
     cache: Cache | None = None
     show_progress: bool = False
     scratch: StrPath | None = None
     device: str | None = None
     helpers: Helpers | None = None
 
-    def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def spread[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Map in order, on the cluster if there is one. For work on images."""
         return (self.cluster or self.threads).map(function, items)
 
-    def spread_images(
+    def spread_images[Task: Sized, Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], n_images: int
     ) -> Iterator[Result]:
         """As `spread`, for lists of images, which may be many and small."""

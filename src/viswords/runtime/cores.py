@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 
 _QUOTA_FILES = ("/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
 _NO_QUOTA = ("max", "-1")
@@ -15,7 +14,7 @@ def usable_cores() -> int:
         import joblib
 
         return int(joblib.cpu_count())
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _has_quota() -> bool:

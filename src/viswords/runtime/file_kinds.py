@@ -21,7 +21,7 @@ class FileKind:
     recognises: Callable[[Path], bool]
 
     @classmethod
-    def starting(cls, name: str, pattern: str) -> "FileKind":
+    def starting(cls, name: str, pattern: str) -> FileKind:
         """Files whose bytes match `pattern` from the first on. A large file's middle is skipped."""
 
         def recognises(file: Path) -> bool:
@@ -41,7 +41,7 @@ def _holds_vectors(file: Path) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             return archive.namelist() == ["paths.npy", "vectors.npy"]
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         return False
 
 

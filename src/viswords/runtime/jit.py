@@ -1,15 +1,12 @@
 """The one place where numba is configured."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from viswords.runtime.kernel_cache import cache_for
 from viswords.runtime.locks import hold_during_fork
-
-Result = TypeVar("Result")
 
 # numba's runtime is off, because it counts references with atomic calls, even in inner loops.
 # The price is that a kernel cannot allocate. Skipping the rewrites shortens compiling.
@@ -19,19 +16,19 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": Tru
 hold_during_fork(global_compiler_lock)
 
 
-def kernel(function: Callable[..., Result], **options: object) -> Callable[..., Result]:
+def kernel[Result](function: Callable[..., Result], **options: object) -> Callable[..., Result]:
     """Compile on first use, release the GIL, and keep the code on disk where that is possible."""
     compiled: Callable[..., Result] = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     vars(compiled)["_cache"] = cache_for(function)
     return compiled
 
 
-def summing_kernel(function: Callable[..., Result]) -> Callable[..., Result]:
+def summing_kernel[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """A kernel whose float sums may be reordered, so that they can use vector instructions."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-def helper(function: Callable[..., Result]) -> Callable[..., Result]:
+def helper[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """A function that only kernels of the same file call."""
     compile_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     compiled: Callable[..., Result] = compile_inline(function)

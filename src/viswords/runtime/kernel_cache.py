@@ -39,7 +39,7 @@ class _SealedFiles:
     write, or two at once, the index points to the machine code of another version or signature.
     """
 
-    def __init__(self, files: "IndexDataCacheFile", source_stamp: object) -> None:
+    def __init__(self, files: IndexDataCacheFile, source_stamp: object) -> None:
         self._load, self._save, self.flush = files.load, files.save, files.flush
         self._source_stamp = source_stamp
 

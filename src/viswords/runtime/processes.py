@@ -19,12 +19,10 @@ import time
 import types
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from viswords.runtime.thread_limits import single_threaded_libraries
-from viswords.runtime.workers import Result, Threads
-
-Task = TypeVar("Task", bound=Sized)
+from viswords.runtime.workers import Threads
 
 MOST_HELPERS = 7
 FEWEST_IMAGES = 2400
@@ -44,7 +42,7 @@ class Helpers:
         self._lock = threading.Lock()
         self._may_start = threads.count > 1
 
-    def map(
+    def map[Task: Sized, Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], n_images: int
     ) -> Iterator[Result]:
         """As `Threads.map`. A task is a list of images."""
@@ -67,7 +65,7 @@ class Helpers:
             for helper in self._all:
                 helper.stop()
 
-    def _consider_starting(self, this_pass: "_Pass", n_done: int, seconds: float) -> None:
+    def _consider_starting(self, this_pass: _Pass, n_done: int, seconds: float) -> None:
         count = self._threads.count
         with self._lock:
             this_pass.n_left -= n_done
@@ -164,7 +162,7 @@ def _packed(value: object) -> bytes:
     stream = io.BytesIO()
     try:
         _OwnCodePickler(stream, pickle.HIGHEST_PROTOCOL).dump(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return b""
     return stream.getvalue()
 

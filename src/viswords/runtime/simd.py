@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Lanes = Any
 """A vector, as a kernel sees it."""
 
-Definition: TypeAlias = "tuple[Signature, Callable[..., ir.Value | None]] | None"
+type Definition = tuple[Signature, Callable[..., ir.Value | None]] | None
 """An operation's signature and what generates its code, or None if the types do not suit it."""
 
 _INDEX = ir.IntType(32)

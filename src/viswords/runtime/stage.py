@@ -3,12 +3,12 @@
 import dataclasses
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from viswords.errors import InputError
-from viswords.runtime.properties import cached_property
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -57,7 +57,7 @@ def _is_moderate(values: np.ndarray) -> bool:
     return float(values.min(initial=0)) > -_LARGEST and float(values.max(initial=0)) < _LARGEST
 
 
-def fields_of(instance: "DataclassInstance") -> dict[str, Any]:
+def fields_of(instance: DataclassInstance) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
 
 

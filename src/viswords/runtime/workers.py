@@ -6,22 +6,17 @@ order, so that the number of threads never changes a result.
 
 import collections
 import contextlib
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from viswords.errors import InputError
 from viswords.runtime.cores import usable_cores
 from viswords.runtime.thread_limits import single_threaded_libraries
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Outcome = TypeVar("Outcome", covariant=True)
 
-
-class Pending(Protocol[Outcome]):
+class Pending[Outcome](Protocol):
     """What `in_order` needs of a future."""
 
     def result(self) -> Outcome: ...
@@ -36,20 +31,22 @@ class Threads:
     pool: ThreadPoolExecutor | None = None
     count: int = 1
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         if self.pool is None:
             return map(function, items)
         submit = self.pool.submit
         return in_order(lambda item: submit(function, item), items, 2 * self.count + 2)
 
-    def run(self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
+    def run[Item](self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
         collections.deque(self.map(function, items), maxlen=0)
 
 
 SERIAL = Threads()
 
 
-def in_order(
+def in_order[Item, Result](
     submit: Callable[[Item], Pending[Result]], items: Iterable[Item], ahead: int
 ) -> Iterator[Result]:
     """Yield the results of futures in order, with at most `ahead` of them in flight."""
@@ -68,12 +65,6 @@ def in_order(
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
-
-
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(itertools.islice(remaining, size)):
-        yield batch
 
 
 @contextlib.contextmanager

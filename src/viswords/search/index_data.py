@@ -1,6 +1,7 @@
 """What an index holds, and its file."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from viswords.model import format_1
 from viswords.runtime.archive import INDEX
 from viswords.runtime.files import StrPath, replacing
-from viswords.runtime.properties import cached_property
 from viswords.runtime.schema import Writer, rebuild
 from viswords.runtime.stage import Stage, is_array
 from viswords.search.inverted import InvertedIndex
@@ -38,7 +38,7 @@ class IndexData(Stage):
         self.require(bounds[0] == 0 and bounds[-1] == len(keypoints), "bad rows")
 
     @classmethod
-    def of(cls, quantiser: Quantiser, images: dict[str, IndexedImage]) -> "IndexData":
+    def of(cls, quantiser: Quantiser, images: dict[str, IndexedImage]) -> IndexData:
         parts = [np.empty(0, KEYPOINT), *(image.keypoints for image in images.values())]
         digests = np.frombuffer(b"".join(image.fingerprint for image in images.values()), np.uint8)
         bounds = np.cumsum([len(part) for part in parts], dtype=np.int64)

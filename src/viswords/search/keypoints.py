@@ -45,7 +45,7 @@ class Quantiser(Stage):
     @classmethod
     def of(
         cls, reader: Reader, extractor: Extractor, codebook: Codebook, rng: np.random.Generator
-    ) -> "Quantiser":
+    ) -> Quantiser:
         axes = np.linalg.qr(rng.normal(size=(codebook.width, _BITS)))[0]
         # Small whole numbers keep the products exact, and so the same on every processor.
         return cls(reader, extractor, codebook, np.rint(100 * axes).astype(np.int8))

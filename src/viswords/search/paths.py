@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 from viswords.data.folders import find_images
 from viswords.data.frames import frame_table, is_frame
@@ -13,7 +12,7 @@ from viswords.data.table_paths import listed_images
 from viswords.errors import InputError, some_of
 from viswords.runtime.files import StrPath, expand_home
 
-NamedImages: TypeAlias = StrPath | Iterable[StrPath] | Frame | Mapping[str, ImageLike]
+type NamedImages = StrPath | Iterable[StrPath] | Frame | Mapping[str, ImageLike]
 """Files and folders, which are named by their paths, or a dictionary of names and images."""
 
 

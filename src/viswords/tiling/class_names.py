@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from viswords.data.folders import existing
 from viswords.data.tables import (
@@ -21,9 +21,9 @@ from viswords.errors import InputError
 from viswords.runtime.files import StrPath, expanded
 from viswords.tiling.annotation import tidy_name
 
-Code: TypeAlias = int | tuple[int, int, int]
+type Code = int | tuple[int, int, int]
 """A mask's value, or its colour."""
-ClassesLike: TypeAlias = StrPath | Mapping[Any, str]
+type ClassesLike = StrPath | Mapping[Any, str]
 
 _NAME_COLUMNS = ("name", "classname", "labelname", "title", "class", "label", "category")
 _VALUE_COLUMNS = (
@@ -37,7 +37,7 @@ _TRIPLE = re.compile(r"(?:rgb)?[(\[]?\s*(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3}
 _WHOLE = re.compile(r"([+-]?\d{1,5})(?:[.,]0{1,2})?|(\d{7,10})")
 _FORM = "Write a whole number, or a colour such as #3C1098."
 
-Entry: TypeAlias = tuple[str, object, str]
+type Entry = tuple[str, object, str]
 """Where it stands, a value or a colour, and its class's name."""
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from viswords.errors import InputError, counted, some_of, warn
 from viswords.rasters import Raster, open_raster
 from viswords.runtime.context import Runtime, open_runtime
 from viswords.runtime.files import StrPath, explained
-from viswords.runtime.workers import batches
 from viswords.settings import check_whole
 from viswords.tiling.choosing import TileRule
 from viswords.tiling.class_names import ClassesLike, code_text, parse_code, read_class_table
@@ -207,7 +207,9 @@ def _write_tiles(
         for file, its_rows in rows.items():
             with open_raster(file) as image:
                 cut = functools.partial(_cut, image, size)
-                for batch in runtime.threads.map(cut, batches(its_rows, _TILES_A_TASK)):
+                for batch in runtime.threads.map(
+                    cut, batched(its_rows, _TILES_A_TASK, strict=False)
+                ):
                     # Only this thread writes, so that nothing is written after Ctrl-C.
                     for row, content in batch:
                         with explained(stage.parent):

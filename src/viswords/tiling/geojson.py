@@ -45,7 +45,7 @@ def read_regions(file: Path, class_property: str | None) -> RegionFile:
         return RegionFile(file, polygons, str(crs["properties"]["name"]) if crs else None)
     except InputError:
         raise
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+    except AttributeError, IndexError, KeyError, TypeError, ValueError:
         raise InputError(
             f"{file}: these are not GeoJSON features with sound coordinates. "
             "Export the regions as a GeoJSON FeatureCollection."

@@ -74,7 +74,7 @@ def pair_up(images: Sequence[Path], annotations: Sequence[Path], noun: str) -> d
 
 def in_given_order(images: Sequence[Path], files: Sequence[Path]) -> dict[Path, Path] | None:
     """Files that were listed one for each image go by their order, if their names say nothing."""
-    if len(images) != len(files) or any(map(Path.samefile, images, files)):
+    if len(images) != len(files) or any(map(Path.samefile, images, files, strict=True)):
         return None
     if len(images) > 1:
         if set(map(_bare_name, images)) & set(map(_bare_name, files)):

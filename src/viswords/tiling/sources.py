@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from viswords.errors import InputError
 from viswords.rasters import Raster, open_raster
@@ -24,7 +23,7 @@ from viswords.tiling.pairing import (
 )
 from viswords.tiling.regions import Regions, in_pixels
 
-Paths: TypeAlias = StrPath | Iterable[StrPath]
+type Paths = StrPath | Iterable[StrPath]
 
 
 @dataclass(frozen=True, eq=False)

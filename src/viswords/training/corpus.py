@@ -3,7 +3,8 @@
 import copy
 import logging
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Concatenate, ParamSpec, Self, TypeVar, cast
+from functools import cached_property
+from typing import Concatenate, Self, cast
 
 import numpy as np
 
@@ -18,14 +19,10 @@ from viswords.errors import InputError, counted, some_of, warn
 from viswords.features.catalogue import extractors_for, for_many_bands, reader_for, relocated
 from viswords.features.reader import ImageReader
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.row_store import RowStore
 from viswords.settings import Settings
 from viswords.training.band_survey import refuse_other_bands, with_band_count, with_band_levels
 from viswords.validation.groups import fingerprints_of, group_numbers, identify
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _IMAGES_BEFORE_ROOM_CHECK = (32, 1024)
 
@@ -82,7 +79,7 @@ class Corpus:
     def groups(self) -> np.ndarray:
         return group_numbers(self.dataset, self.fingerprints, self.signatures, self.runtime.threads)
 
-    def scaled_by(self, images: np.ndarray) -> "Corpus":
+    def scaled_by(self, images: np.ndarray) -> Corpus:
         """The corpus for a trial that may see only `images`.
 
         The scales of many bands are learned, so each set of images has its own reader and rows.
@@ -92,7 +89,7 @@ class Corpus:
             return self
         return self.once(Corpus._with_band_levels, images)
 
-    def _with_band_levels(self, images: np.ndarray) -> "Corpus":
+    def _with_band_levels(self, images: np.ndarray) -> Corpus:
         assert isinstance(self.reader, ImageReader)
         seen = [self.dataset.images[at] for at in images.tolist()]
         twin = copy.copy(self)  # It shares the store, and what is known of each image.
@@ -107,8 +104,8 @@ class Corpus:
     def readable_of(self, images: np.ndarray) -> np.ndarray:
         return np.asarray(images[self.readable[images]])
 
-    def once(
-        self, stage: Callable[Concatenate["Corpus", P], T], *inputs: P.args, **named: P.kwargs
+    def once[**P, T](
+        self, stage: Callable[Concatenate[Corpus, P], T], *inputs: P.args, **named: P.kwargs
     ) -> T:
         """Run a stage, unless it has run with the same inputs. It can depend on nothing else."""
         given = *inputs, *named.items()

@@ -107,7 +107,8 @@ def _gists(fitted: Fitted, judged: list[int], images: np.ndarray) -> list[np.nda
     ]
 
     def of_some(part: slice) -> list[np.ndarray]:
-        return list(map(gists_of, vectors.vector_map.parts_of(vectors.block(part)), widths))
+        of_channels = vectors.vector_map.parts_of(vectors.block(part))
+        return list(map(gists_of, of_channels, widths, strict=True))
 
     parts = slices(len(images), vectors.rows_within(1 << 23, 32))
     found = fitted.corpus.runtime.threads.map(of_some, parts)

@@ -82,7 +82,7 @@ class Fitted:
         )
 
 
-def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None, None]:
+def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted]:
     """Fit each trial. They share every stage that they have in common, and every pass."""
 
     def corpus_of(trial: Trial) -> Corpus:
@@ -92,7 +92,7 @@ def fit_many(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None,
         yield from _fit_together(shared, list(its_trials))
 
 
-def _fit_together(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted, None, None]:
+def _fit_together(corpus: Corpus, trials: Sequence[Trial]) -> Generator[Fitted]:
     samples: dict[Trial, Samples] = {}
 
     # 1. Sample descriptors, and learn a vocabulary for each extractor.

@@ -5,7 +5,6 @@ import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from viswords.runtime.workers import Threads, slices
 from viswords.training.corpus import Corpus
 from viswords.training.ridge_judge import RidgeJudge
 from viswords.training.word_counts import some_images
-
-T = TypeVar("T")
 
 _MOST_IMAGES, _IMAGES_FOR_SPREAD = 1600, 200
 _PANEL_BYTES = 300 << 20
@@ -82,7 +79,7 @@ def weighted(
         squares = _squared_weights(channel, share, mix.decay, sizes)
         return dataclasses.replace(channel, weights=tuple(np.sqrt(squares).tolist()), share=share)
 
-    return tuple(map(scaled, channels, (np.array(shares) / sum(shares)).tolist()))
+    return tuple(map(scaled, channels, (np.array(shares) / sum(shares)).tolist(), strict=True))
 
 
 def _squared_weights(channel: Channel, share: float, decay: float, sizes: np.ndarray) -> np.ndarray:
@@ -102,7 +99,7 @@ def _candidates(usual: np.ndarray) -> list[np.ndarray]:
     return [usual, *(shares / shares.sum() for shares in others if len(usual) > 1)]
 
 
-def _clear_winner(
+def _clear_winner[T](
     candidates: Sequence[T], credits_of: Callable[[T], np.ndarray], threads: Threads
 ) -> T:
     """The first, unless another beats it by a standard error, or with few images by three."""

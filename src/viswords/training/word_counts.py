@@ -36,7 +36,7 @@ def counters(channels: Sequence[Channel]) -> list[tuple[Channel, Histogram]]:
     return [(each, each.encoder.counter) for each in channels if each.encoder.counter]
 
 
-def word_counts(corpus: Corpus, channels: Sequence[Channel], images: np.ndarray) -> "csr_matrix":
+def word_counts(corpus: Corpus, channels: Sequence[Channel], images: np.ndarray) -> csr_matrix:
     """images x the words of all the histograms."""
     from scipy.sparse import hstack
 
@@ -44,7 +44,7 @@ def word_counts(corpus: Corpus, channels: Sequence[Channel], images: np.ndarray)
     return hstack(parts, "csr")
 
 
-def cell_counts(channels: Sequence[Channel], rows: Sequence[Iterable[np.ndarray]]) -> "csr_matrix":
+def cell_counts(channels: Sequence[Channel], rows: Sequence[Iterable[np.ndarray]]) -> csr_matrix:
     """(images x cells) x the words of all the histograms, from each channel's rows."""
     from scipy.sparse import hstack
 

@@ -23,7 +23,7 @@ class Tally:
     negatives: np.ndarray
 
     @classmethod
-    def of(cls, truth: Labels, predicted: np.ndarray) -> "Tally":
+    def of(cls, truth: Labels, predicted: np.ndarray) -> Tally:
         negative = ~truth.indicator & truth.counted
         parts = predicted & truth.indicator, predicted & negative, truth.indicator, negative
         return cls(*(part.sum(axis=0) for part in parts))

@@ -1,11 +1,11 @@
 """A fitted vocabulary."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from viswords.errors import InputError, check_width
-from viswords.runtime.properties import cached_property
 from viswords.runtime.stage import Stage, is_array
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.vocabulary import shortlists
@@ -58,7 +58,7 @@ class Codebook(Stage):
         rng: np.random.Generator,
         threads: Threads = SERIAL,
         cells: np.ndarray | None = None,
-    ) -> "Codebook":
+    ) -> Codebook:
         """Give centroids shortlists, with cells that suit descriptors like `points`."""
         if len(centroids) < shortlists.FEWEST_WORDS:
             return cls(centroids)
@@ -69,13 +69,13 @@ class Codebook(Stage):
 
     def subset(
         self, kept: np.ndarray, points: np.ndarray, rng: np.random.Generator, threads: Threads
-    ) -> "Codebook":
+    ) -> Codebook:
         """A vocabulary of the kept words alone, which take over the others' descriptors."""
         if self.cells is None:
             return Codebook(self.centroids[kept])
         return Codebook.around(self.centroids[kept], points, rng, threads)
 
-    def stepped(self) -> "Codebook":
+    def stepped(self) -> Codebook:
         """With SIFT's words rounded a little, so that more processors search them quickly."""
         cells = None if self.cells is None else stepped(self.cells)
         return Codebook(stepped(self.centroids), cells, self.shortlists)
@@ -137,7 +137,7 @@ class Codebook(Stage):
         return min(map(SteppedWords.longest_row, searched))
 
     @cached_property
-    def _in_floats(self) -> "Codebook":
+    def _in_floats(self) -> Codebook:
         cells = None if self.cells is None else self.cells.astype(np.float32)
         return Codebook(self.centroids.astype(np.float32), cells, self.shortlists)
 

@@ -1,15 +1,13 @@
 """Count matrices: images x words."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from viswords.errors import InputError
 
-CountMatrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
-CountsLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+type CountMatrix = np.ndarray | sparse.csr_array | sparse.csr_matrix
+type CountsLike = ArrayLike | sparse.sparray | sparse.spmatrix
 """Counts as users give them, which includes nested lists and data frames."""
 
 

@@ -1,11 +1,11 @@
 """One side of a co-clustering: sparse rows, each a distribution, to be grouped by KL divergence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from viswords.runtime.properties import cached_property
 from viswords.runtime.workers import SERIAL, Threads, slices
 from viswords.words import coclustering_kernel as kernels
 from viswords.words.coclustering_kernel import TILE
@@ -24,14 +24,14 @@ class Profiles:
     n_columns: int
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Profiles":
+    def of(cls, matrix: sparse.csr_array) -> Profiles:
         bounds, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
         return cls(bounds, columns, matrix.data, matrix.shape[1])
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def over(self, clusters: np.ndarray, n_clusters: int) -> "Profiles":
+    def over(self, clusters: np.ndarray, n_clusters: int) -> Profiles:
         """The same rows, as distributions over clusters of the columns."""
         room = min(len(self.masses), len(self) * n_clusters) + 1
         out = np.empty_like(self.bounds), np.empty(room, np.int32), np.empty(room)

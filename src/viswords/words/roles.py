@@ -17,7 +17,7 @@ _ENTRIES_PER_TASK = 1_000_000
 
 
 def role_vectors(
-    contexts: "sparse.csr_array",
+    contexts: sparse.csr_array,
     weights: np.ndarray,
     centroids: np.ndarray,
     rng: np.random.Generator,
@@ -36,7 +36,7 @@ def role_vectors(
 
 
 def occurrence_axes(
-    contexts: "sparse.csr_array", count: int, rng: np.random.Generator, threads: Threads = SERIAL
+    contexts: sparse.csr_array, count: int, rng: np.random.Generator, threads: Threads = SERIAL
 ) -> np.ndarray:
     """(words, count): the leading principal axes of the contexts' square-rooted frequencies.
 

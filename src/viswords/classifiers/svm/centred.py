@@ -25,7 +25,7 @@ class Centred:
     spread: float
 
     @classmethod
-    def of(cls, vectors: Vectors, threads: Threads) -> "Centred":
+    def of(cls, vectors: Vectors, threads: Threads) -> Centred:
         """Any point amid the vectors serves as their centre, and they come in random order."""
         some = vectors.take(slice(_IMAGES_FOR_MEAN))
 

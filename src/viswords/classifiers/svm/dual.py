@@ -46,10 +46,10 @@ class Problems:
     image_costs: np.ndarray
     positive_costs: np.ndarray
 
-    def reordered(self, order: np.ndarray) -> "Problems":
+    def reordered(self, order: np.ndarray) -> Problems:
         return Problems(self.signs[order], self.image_costs[order], self.positive_costs)
 
-    def take(self, part: slice) -> "Problems":
+    def take(self, part: slice) -> Problems:
         return Problems(self.signs[:, part], self.image_costs, self.positive_costs[part])
 
     def solve_block(

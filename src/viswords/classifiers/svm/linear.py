@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from viswords.classifiers.svm.dual import LANES, Problems
 from viswords.data.labelled import Labels
 from viswords.errors import warn
 from viswords.runtime.context import Runtime
-from viswords.runtime.properties import cached_property
 from viswords.runtime.seeding import rng_for
 from viswords.runtime.stage import is_array
 from viswords.settings import Settings

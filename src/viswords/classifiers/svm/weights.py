@@ -20,7 +20,7 @@ _COLUMNS_PER_TASK = 8192
 _SparseBlock = tuple[slice, tuple[np.ndarray, ...], np.ndarray]
 
 
-def weights_for(data: Centred, problems: Problems, threads: Threads) -> "Weights":
+def weights_for(data: Centred, problems: Problems, threads: Threads) -> Weights:
     density = data.vectors.density()
     if density > MOST_DENSITY * (1 + _COST_OF_DENSE_BLOCK / problems.signs.shape[1]):
         return DenseWeights(data, problems, threads)
