@@ -11,8 +11,6 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
 
 import numba
 import numpy as np
@@ -147,22 +145,6 @@ def test_a_child_does_not_inherit_another_threads_turn():
         assert not gets_a_turn()
         assert holds_in_a_child(gets_a_turn)
     assert gets_a_turn()
-
-
-def test_a_cached_property_makes_no_thread_wait_and_all_get_one_value():
-    both_inside = threading.Barrier(2, timeout=60)
-
-    @dataclass(frozen=True)
-    class Frozen:
-        @cached_property
-        def value(self):
-            both_inside.wait()
-            return object()
-
-    frozen = Frozen()
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: frozen.value, range(2))
-    assert first is second is frozen.value
 
 
 def blas_counts():

@@ -4,7 +4,15 @@ import io
 
 import numpy as np
 from PIL import Image
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
+from tifffile import (
+    COMPRESSION,
+    EXTRASAMPLE,
+    PHOTOMETRIC,
+    PLANARCONFIG,
+    TiffFile,
+    TiffPage,
+    TiffPageSeries,
+)
 
 from viswords.data.bands import MOST_ORDINARY_BANDS
 from viswords.data.last_band import is_opacity, mix_in_last_band
@@ -36,6 +44,7 @@ def decode_tiff(content: bytes, keeps_bands: bool = False) -> tuple[np.ndarray, 
             height, width, n_bands = array.shape
             check_pixel_count(width, height)
             check_size_of_bands(width, height, n_bands)
+            _refuse_if_truncated([array], len(content))
             return _real(array.asarray(maxworkers=1)), 1
         parts = find_picture(tiff)
         page = parts[0].keyframe
@@ -44,9 +53,10 @@ def decode_tiff(content: bytes, keeps_bands: bool = False) -> tuple[np.ndarray, 
         check_pixel_count(page.tilewidth, page.tilelength)
         n_bands = sum(extent(part, BAND_AXES) for part in parts)
         check_size_of_bands(page.imagewidth, page.imagelength, n_bands)
+        _refuse_if_truncated(parts, len(content))
         photometric = page.photometric
         if page.compression in _JPEG:
-            bands = _read_jpeg_bands(parts, page, len(content))
+            bands = _read_jpeg_bands(parts, page)
             if photometric == PHOTOMETRIC.YCBCR:
                 photometric = PHOTOMETRIC.RGB
         elif photometric in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB):
@@ -61,6 +71,15 @@ def decode_tiff(content: bytes, keeps_bands: bool = False) -> tuple[np.ndarray, 
         if n_bands > MOST_ORDINARY_BANDS or (keeps_bands and has_last_band):
             return without_no_data_by_band(bands, page.tags.valueof("GDAL_NODATA")), orientation
         return _interpret(bands, page, photometric), orientation
+
+
+def _refuse_if_truncated(parts: list[Part], file_size: int) -> None:
+    """Some decompressors would make up the pixels that are missing."""
+    for part in parts:
+        for page in filter(None, part if isinstance(part, TiffPageSeries) else [part]):
+            ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+            if page.compression != COMPRESSION.NONE and max(ends, default=0) > file_size:
+                raise ValueError("the file is truncated")
 
 
 def _real(bands: np.ndarray) -> np.ndarray:
@@ -78,11 +97,8 @@ def _read_bands(parts: list[Part], page: TiffPage) -> np.ndarray:
     return planes[0] if len(planes) == 1 else np.dstack(planes)
 
 
-def _read_jpeg_bands(parts: list[Part], page: TiffPage, file_size: int) -> np.ndarray:
+def _read_jpeg_bands(parts: list[Part], page: TiffPage) -> np.ndarray:
     """Luminance and chroma come back as RGB, and all other bands as they are stored."""
-    # The JPEG decoder would make up the pixels that are missing.
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > file_size:
-        raise ValueError("the file is truncated")
     # tifffile chooses the decoder's colour space by these tags, and is wrong for two layouts.
     photometric, extrasamples = page.photometric, page.extrasamples
     is_planar = page.planarconfig == PLANARCONFIG.SEPARATE

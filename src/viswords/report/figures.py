@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from viswords.validation.evaluation import Evaluation
 
 
-def plot_confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+def plot_confusion(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     """Draw each true class's images, as shares by predicted class.
 
     Args:
@@ -60,7 +60,9 @@ def plot_confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_topic_blocks(model: ImageClassifier | WordTopics | Model, ax: Axes | None = None) -> Axes:
+def plot_topic_blocks(
+    model: "ImageClassifier | WordTopics | Model", ax: Axes | None = None
+) -> Axes:
     """Draw the co-clustered counts, with one column for each topic.
 
     Colour is a block's count against what its row's and column's totals would give by chance.
