@@ -76,6 +76,7 @@ fetch_windows() {
     cp root/usr/x86_64-w64-mingw32/lib/zlib1.dll root/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/
     fetch_python win-64 python
     rm -rf python/lib # It would hide Lib, as Windows ignores letter case.
+    rm python/DLLs/_wmi.pyd # Its queries crash Wine 8, and Python does without it.
     # pip leaves out what packages ask for only on Windows.
     install_wheels python/Lib/site-packages --platform win_amd64 colorama
 }
