@@ -24,7 +24,7 @@ list(ThreadPoolExecutor().map(decode, sys.argv[1:]))"""
 
 
 def three_ways(what, train, test, scratch):
-    """Each run starts with an empty cache. The peer is stopped once it is ten times as slow."""
+    """Each run starts with an empty cache. The peer is stopped once it is twenty times as slow."""
     runs, model = {}, scratch / "model.vw"
     for preset in ("phow", "default"):
         shutil.rmtree(scratch / "cache", ignore_errors=True)
@@ -32,7 +32,7 @@ def three_ways(what, train, test, scratch):
         runs[preset] = trained + viswords("evaluate", model, test, "--json")
     shutil.rmtree(scratch / "cache", ignore_errors=True)
     in_python = python("-c", IN_PYTHON, train, test)
-    peer = python(HERE / "peer_phow.py", train, test, limit=10 * runs["phow"].seconds)
+    peer = python(HERE / "peer_phow.py", train, test, limit=20 * runs["phow"].seconds)
     for preset, ours in runs.items():
         against = "" if peer.stopped else f" against {float(peer.value):.1%}"
         note = f"{ours.json['mean_class_accuracy']:.1%}{against}"
@@ -78,14 +78,16 @@ def huge_images(data, scratch):
 
 @benchmark
 def tile_cores(data, scratch):
-    table, model = write_crops(data, scratch / "tiles", 10_000, side=64), scratch / "model.vw"
-    for preset in ("default", "pretrained"):
+    """The best of two runs each, taken in turn, because a shared machine's speed drifts."""
+    for preset, count in (("default", 10_000), ("pretrained", 4000)):
+        table, model = write_crops(data, scratch / preset, count, side=64), scratch / "model.vw"
         for command in (
             ("train", table, "-o", model, "--preset", preset),
             ("predict", model, table.parent),
         ):
-            one, two = (viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2))
-            what = f"`{command[0]}`, 10,000 tiles of 64 pixels, `{preset}`, two cores"
+            runs = [viswords(*command, "--no-cache", "--jobs", jobs) for jobs in (1, 2, 1, 2)]
+            one, two = (min(runs[at::2], key=lambda run: run.seconds) for at in (0, 1))
+            what = f"`{command[0]}`, {count:,} tiles of 64 pixels, `{preset}`, two cores"
             yield Result(what, two, "one core", one)
 
 
