@@ -1,6 +1,7 @@
 """Against a real scheduler and two workers on loopback."""
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -138,6 +139,8 @@ def test_a_lost_cluster_gives_one_message(
         processes[victim].send_signal(stop)
         processes[victim].wait()
         list(results)
+    del results, cluster
+    gc.collect()  # asyncio logs a forgotten task's error only when it is collected.
     assert not [record for record in caplog.records if record.exc_info]
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import os
 import secrets
@@ -60,18 +61,18 @@ class _Watched[Result]:
     future: Future
 
     def result(self) -> Result:
+        # The future's own `result`, if it times out, leaves a task that later logs a traceback.
+        fetch = functools.partial(self.client.gather, [self.future], "skip", asynchronous=True)
         patience = _SECONDS_BETWEEN_CHECKS
         while True:
-            has_failed = self.future.status == "error"
-            try:
-                value: Result = self.future.result(timeout=patience)
-                return value
-            except TimeoutError:
-                if has_failed:  # the task itself raised it
-                    raise
+            with contextlib.suppress(TimeoutError):
+                values: list[Result] = self.client.sync(fetch, callback_timeout=patience)
+                break
             _wait_for_threads(self.client)
             if self.future.done():
                 patience *= 2  # each timeout starts the download of the result again
+        # A task that failed was skipped, and `result` raises its error.
+        return values[0] if values else cast("Result", self.future.result())
 
     def cancel(self) -> None:
         # Unlike the future's own `cancel`, this does not wait for a scheduler that may be gone.
