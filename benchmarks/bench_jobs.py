@@ -15,6 +15,7 @@ from harness import (
     python,
     timed,
     train_and_evaluate,
+    two_cores_against_one,
     viswords,
 )
 from inputs import scene_model, write_crops
@@ -70,9 +71,7 @@ def cores(data, scratch):
         ("train", data / "scene15/train", "-o", model),
         ("evaluate", model, data / "scene15/test"),
     ):
-        runs = [viswords(*command, "--no-cache", "--jobs", count) for count in (1, 2, 1, 2)]
-        one, two = (min(runs[at::2], key=lambda run: run.seconds) for at in (0, 1))
-        yield Result(f"`{command[0]}`, Scene-15, two cores", two, "one core", one)
+        yield two_cores_against_one(f"`{command[0]}`, Scene-15", *command)
 
 
 def fit_one(corpus, calibrated):

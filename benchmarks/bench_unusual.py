@@ -4,7 +4,7 @@ import shutil
 
 import faiss
 import numpy as np
-from harness import HERE, Result, benchmark, python, timed, viswords
+from harness import HERE, Result, benchmark, python, timed, two_cores_against_one, viswords
 from inputs import write_crops, write_large_photographs, write_table, write_tiles_of_pictures
 from PIL import Image
 from sklearn.svm import LinearSVC
@@ -78,17 +78,14 @@ def huge_images(data, scratch):
 
 @benchmark
 def tile_cores(data, scratch):
-    """The best of two runs each, taken in turn, because a shared machine's speed drifts."""
     for preset, count in (("default", 10_000), ("pretrained", 4000)):
         table, model = write_crops(data, scratch / preset, count, side=64), scratch / "model.vw"
         for command in (
             ("train", table, "-o", model, "--preset", preset),
             ("predict", model, table.parent),
         ):
-            runs = [viswords(*command, "--no-cache", "--jobs", jobs) for jobs in (1, 2, 1, 2)]
-            one, two = (min(runs[at::2], key=lambda run: run.seconds) for at in (0, 1))
-            what = f"`{command[0]}`, {count:,} tiles of 64 pixels, `{preset}`, two cores"
-            yield Result(what, two, "one core", one)
+            what = f"`{command[0]}`, {count:,} tiles of 64 pixels, `{preset}`"
+            yield two_cores_against_one(what, *command)
 
 
 @benchmark

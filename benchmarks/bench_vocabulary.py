@@ -34,9 +34,9 @@ def error_note(ours, theirs):
 
 
 def against_superkmeans(points, unseen, n_words, settings, repeat):
+    """The peer takes its faster number type, and we the fewest rounds that match its error."""
     from superkmeans import SuperKMeans  # It must be compiled, and only this benchmark needs it.
 
-    """The peer takes its faster number type, and we the fewest rounds that match its error."""
     judges, floats = (points[:: len(points) // 25_000], unseen), points.astype(np.float32)
 
     def train(**options):

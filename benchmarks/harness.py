@@ -120,6 +120,13 @@ def viswords(*arguments, repeat=1):
     return process(Path(sys.executable).with_name("viswords"), *arguments, repeat=repeat)
 
 
+def two_cores_against_one(what, *command):
+    """The best of two runs each, taken in turn, because a shared machine's speed drifts."""
+    runs = [viswords(*command, "--no-cache", "--jobs", jobs) for jobs in (1, 2, 1, 2)]
+    one, two = (min(runs[at::2], key=lambda run: run.seconds) for at in (0, 1))
+    return Result(f"{what}, two cores", two, "one core", one)
+
+
 def train_and_evaluate(train, test, model, *options):
     trained = viswords("train", train, "-o", model, "--no-cache", *options)
     return trained + viswords("evaluate", model, test, "--json", "--no-cache")

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard, TypeIs
 
 import numpy as np
 from PIL import Image
@@ -18,9 +18,6 @@ from viswords.data.inputs import Frame
 from viswords.data.label_cells import as_list_cell
 from viswords.data.tables import LABEL_NAMES, PATH_NAMES, Table, column_key
 from viswords.errors import InputError, some_of
-
-if TYPE_CHECKING:
-    from typing import TypeIs
 
 _NAME = "the frame"
 # This is what pandas calls a column that had no header in its file.

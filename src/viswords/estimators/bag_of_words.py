@@ -182,9 +182,8 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         width = grid_of(self.channels_[0].encoder.grid).n_cells * n_words
         blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
         with open_runtime(self.n_jobs, self.cache, self.scheduler, device=self.device) as runtime:
-            for some in batched(
-                map_images(make_rows, as_images(X), runtime, ""), 256, strict=False
-            ):
+            outcomes = map_images(make_rows, as_images(X), runtime, "")
+            for some in batched(outcomes, 256, strict=False):
                 rows = list(zip(*(outcome.value.rows for outcome in some), strict=True))
                 blocks.append(cell_counts(self.channels_, rows).reshape(-1, width).tocsr())
         return sparse.vstack(blocks, "csr")

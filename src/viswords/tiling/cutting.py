@@ -207,9 +207,8 @@ def _write_tiles(
         for file, its_rows in rows.items():
             with open_raster(file) as image:
                 cut = functools.partial(_cut, image, size)
-                for batch in runtime.threads.map(
-                    cut, batched(its_rows, _TILES_A_TASK, strict=False)
-                ):
+                tasks = batched(its_rows, _TILES_A_TASK, strict=False)
+                for batch in runtime.threads.map(cut, tasks):
                     # Only this thread writes, so that nothing is written after Ctrl-C.
                     for row, content in batch:
                         with explained(stage.parent):
@@ -220,7 +219,7 @@ def _write_tiles(
     return sorted(written, key=lambda row: row["label"])
 
 
-def _cut(image: Raster, size: int, rows: list[Row]) -> list[tuple[Row, bytes]]:
+def _cut(image: Raster, size: int, rows: Iterable[Row]) -> list[tuple[Row, bytes]]:
     files = []
     for row in rows:
         values = image.read(row["left"], row["top"], size, size).values
